@@ -1,0 +1,1 @@
+"""What every layer stands on: neighbours, distances, threads, compiled kernels and errors."""

@@ -1,0 +1,33 @@
+"""Tells whoever listens what a long job is doing. Nobody listens unless the command or the user does."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Literal, TypeAlias
+
+Kind: TypeAlias = Literal["stage", "notice"]
+Listener: TypeAlias = Callable[[Kind, str], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def listening(listener: Listener | None) -> Iterator[None]:
+    """Send this thread's stages and notices to `listener`; None silences them."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def stage(title: str) -> None:
+    """A stage starts, which ends the one before it."""
+    if listener := _listener.get():
+        listener("stage", title)
+
+
+def notice(message: str) -> None:
+    """Something worth a line of its own, such as a download."""
+    if listener := _listener.get():
+        listener("notice", message)

@@ -1,0 +1,10 @@
+"""Type aliases shared by all layers."""
+
+from typing import Any, TypeAlias
+
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+
+# What a fitted part of a model saves: nested dicts and lists of JSON values and numeric arrays.
+State: TypeAlias = dict[str, Any]

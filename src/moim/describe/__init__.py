@@ -1,0 +1,1 @@
+"""What each group is: names, keywords, profiles, examples and trends."""

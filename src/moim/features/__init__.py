@@ -1,0 +1,1 @@
+"""From a table or from comments to one matrix."""

@@ -1,0 +1,1 @@
+"""Dimensionality reduction and graph layouts."""

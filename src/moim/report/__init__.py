@@ -1,0 +1,1 @@
+"""From summary data to one self-contained HTML file."""

@@ -1,0 +1,23 @@
+import pytest
+from threadpoolctl import threadpool_info
+
+from moim.core.threads import map_blocks, map_tasks, n_threads, thread_limit
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_blocks_come_back_in_order(threads):
+    with thread_limit(threads):
+        assert map_blocks(lambda a, b: (a, b), 10, 4) == [(0, 4), (4, 8), (8, 10)]
+        assert map_blocks(lambda a, b: (a, b), 0, 4) == []
+
+
+def test_nested_calls_run_serially():
+    with thread_limit(4):
+        assert map_tasks(lambda _: map_tasks(lambda _: n_threads(), range(2)), range(3)) == [[1, 1]] * 3
+
+
+def test_an_error_reaches_the_caller_and_blas_is_restored():
+    before = [pool["num_threads"] for pool in threadpool_info()]
+    with pytest.raises(ZeroDivisionError):
+        map_tasks(lambda x: 1 / x, [2, 1, 0, 3])
+    assert [pool["num_threads"] for pool in threadpool_info()] == before
