@@ -1,0 +1,5 @@
+"""DBSCAN."""
+
+from sklearn.cluster import DBSCAN
+
+__all__ = ["DBSCAN"]
