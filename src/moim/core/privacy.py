@@ -1,0 +1,82 @@
+"""Hides the contact details and personal numbers that people type into comments."""
+
+import re
+
+# Look-alikes of digits, dashes and spaces, one character for one, so that positions in the text do not move.
+_PLAIN = (
+    {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
+    | dict.fromkeys(map(ord, "‐‑‒–—―−ㅡー─_~"), ord("-"))
+    | dict.fromkeys(map(ord, "\t\r\n\xa0\u2009\u200b\u202f\u3000"), ord(" "))
+    | dict.fromkeys(map(ord, "·ㆍ•"), ord("."))
+)
+
+_LATIN = "A-Za-z0-9À-ɏ"
+_GAP = r"[-. /]{0,3}"
+_SPELLED = "[0-9공영일이삼사오육륙칠팔구]"
+_DATE = (
+    r"(?:(?:19|20)\d\d[-./ ]{0,2}(?:0[1-9]|1[0-2])[-./ ]{0,2}(?:[0-2]\d|3[01])"
+    r"|\d\d?[-./ ]\d\d?[-./ ](?:19|20)\d\d(?!\d)|\d\d(?P<mark>[-./])\d\d(?P=mark)\d\d(?!\d|(?P=mark)\d))"
+)
+# Shapes that nothing else has.
+_CERTAIN = (
+    rf"(?:(?:\+ ?|00\d?[- ]?)?82\)?{_GAP}(?:\(0\) ?|0)?|0)1[016789][-. /,)]{{0,3}}\d{{3,4}}[-. /,]{{0,3}}\d{{4}}",
+    r"0 1 0(?:[- ]{1,3}\d){8}",
+    r"\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])(?: ?- ?[1-8][*xX●○]{6}|[-. /]{1,3}[1-8]\d{6})",  # resident registration
+    r"\d{4}(?: ?- ?[\d*]{4}){3}(?:-\d{3})?",  # card
+    r"3\d{3}[- ]\d{6}[- ]\d{4,5}",
+    r"\(\d{2,4}\) ?\d{3,4}[-. ]\d{4}",
+)
+# Shapes that a date or an amount can have too.
+_LIKELY = (
+    r"(?!(?:(?:19|20)\d\d\D{1,3}){3}|(?:\d\d00\D{1,3}){3})\d{4}(?:[-. /]{1,3}\d{4}){3}",  # card, not years or prices
+    r"(?!\d+0{6})(?:\d{16}|3[47]\d{13}|3[068]\d{12}|[46]\d{18})",
+    r"(?!\d+0{6})\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])[1-8]\d{6}",
+    r"\d{6} ?- ?\d{7}",
+    r"\+ ?(?!\d+0{5}|\d+\.\d+(?![-. ]?\d))[1-9](?:[-. ()]{0,2}\d){8,14}",  # any country's phone
+    r"(?:1[-. ])?[2-9]\d\d(?:[-.]\d{3}[-.]| \d{3}-| (?!\d00 \d\d00)\d{3} )\d{4}",  # North America
+    r"(?!\d+0{4})1?[2-9]\d\d[2-9]\d{6}",
+    rf"0[1-9]\d{{0,3}}\)?{_GAP}\d{{3,4}}{_GAP}\d{{3,4}}(?<=[-. /\d]{{7}})",  # a national number with its area code
+    r"0[1-9](?:[-. ]\d\d){4}",
+    r"1(?:5(?:22|33|44|66|77|88|99)|6(?:00|44|6[0168]|70|88)|8(?:00|11|33|55|77|99))-(?!1[5-9]\d\d|[12]\d00)\d{4}",
+    r"\d{3}-\d\d-\d{4}|(?=(?:-?\d){11})\d{3,6}-\d{2,6}-\d{2,7}(?:-\d{1,3})?",  # social security, bank account
+)
+_NOT_MONEY = r"(?! ?(?:원(?![래하해합활인본])|만 ?원|달러|%|(?i:won|krw|usd|dollars?)\b))"
+_NUMBER = re.compile(
+    rf"(?<!\d)(?:{'|'.join(_CERTAIN)})(?!\d)"
+    rf"|(?<!\d)(?P<date>{_DATE})"  # matched only to be stepped over
+    rf"|(?<![\d$₩€£¥])(?<!\d\.)(?:{'|'.join(_LIKELY)})(?!-?\d){_NOT_MONEY}"
+    rf"|(?<!\d)[공영0][일1][공영0](?:[-. ]{{0,3}}{_SPELLED}){{8}}(?!\d)"
+)
+
+# Each local part starts only at the start of its run, which keeps the search linear.
+_LOCAL = rf"(?:(?<![{_LATIN}.%+'-])[{_LATIN}.%+'-]++|(?<![가-힣])[가-힣]++(?=@))"
+_DOT = r"(?: ?[.,] ?| ?[(\[]dot[)\]] ?| dot | ?[닷점] ?)"
+_EMAIL = re.compile(
+    rf"{_LOCAL}(?:@(?:[{_LATIN}-]{{1,63}}+\.){{1,8}}[a-z]{{2,24}}"
+    rf"| ?(?:@|[(\[]at[)\]]|골뱅이) ?(?:[{_LATIN}가-힣-]{{1,63}}?{_DOT}){{1,3}}(?:(?:com|net|org|edu|kr)(?![a-z])|컴|넷|한국)"
+    r"|@(?:naver|gmail|hanmail|daum|nate|kakao|네이버|지메일))",
+    re.IGNORECASE,
+)
+
+# Most comments hold nothing of the kind and leave after this one search.
+_HINT = re.compile(r"[@＠]|골뱅이|[(\[](?i:at)[)\]]|[공영0][일1][공영0]|\d(?:\D{0,3}\d){5}")
+
+
+def mask(text: str) -> str:
+    """`text` with phone, resident registration, card and account numbers and e-mail addresses starred out.
+
+    Letters and digits become `*` one for one, so the length stays. Dates, prices and versions are left alone.
+    The time is linear in the length.
+
+    >>> mask("2026-03-04에 010-1234-5678로 15,000원")
+    '2026-03-04에 ***-****-****로 15,000원'
+    """
+    if not _HINT.search(text):
+        return text
+    plain, letters = text.translate(_PLAIN), list(text)
+    for pattern in (_EMAIL, _NUMBER):
+        for found in pattern.finditer(plain):
+            if found.lastgroup != "date":
+                span = slice(*found.span())
+                letters[span] = ["*" if letter.isalnum() else letter for letter in letters[span]]
+    return "".join(letters)
