@@ -117,3 +117,39 @@ def below(typing: Any, lanes: Any, limit: Any) -> Any:
 def lowest_bit(typing: Any, bits: Any) -> Any:
     """The position of the lowest set bit, of which there must be one."""
     return bits(bits), lambda context, builder, _, args: builder.cttz(args[0], cgutils.true_bit)
+
+
+@intrinsic
+def total(typing: Any, lanes: Any) -> Any:
+    """The sum of the lanes, always added in the same order."""
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value, width = args[0], lanes.width
+        while width := width // 2:
+            low, high = (_pick(builder, value, value, list(range(at, at + width))) for at in (0, width))
+            value = builder.fadd(low, high)
+        return builder.extract_element(value, ir.IntType(32)(0))
+
+    return types.float32(lanes), lower
+
+
+@intrinsic
+def gather_pairs(typing: Any, pairs: Any, rows: Any, position: Any) -> Any:
+    """The two columns of an (n, 2) float32 array at the eight int32 `rows` from `position` on, by one load a row."""
+    result = types.UniTuple(_Lanes(8), 2)
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        word, index = ir.DoubleType(), ir.IntType(32)
+        words = builder.bitcast(context.make_array(pairs)(context, builder, args[0]).data, word.as_pointer())
+        first = _address(context, builder, types.void(rows, position), args[1:])
+        halves = []
+        for lanes in ((0, 1, 4, 5), (2, 3, 6, 7)):  # the order that one in-lane shuffle undoes
+            half = ir.Constant(ir.VectorType(word, 4), ir.Undefined)
+            for slot, lane in enumerate(lanes):
+                row = builder.zext(builder.load(builder.gep(first, [index(lane)])), ir.IntType(64))
+                half = builder.insert_element(half, builder.load(builder.gep(words, [row]), align=4), index(slot))
+            halves.append(builder.bitcast(half, result.dtype.vector))
+        columns = [_pick(builder, halves[0], halves[1], [i + c for i in (0, 2, 8, 10, 4, 6, 12, 14)]) for c in (0, 1)]
+        return context.make_tuple(builder, result, columns)
+
+    return result(pairs, rows, position), lower
