@@ -51,9 +51,10 @@ _NUMBER = re.compile(
 # Each local part starts only at the start of its run, which keeps the search linear.
 _LOCAL = rf"(?:(?<![{_LATIN}.%+'-])[{_LATIN}.%+'-]++|(?<![가-힣])[가-힣]++(?=@))"
 _DOT = r"(?: ?[.,] ?| ?[(\[]dot[)\]] ?| dot | ?[닷점] ?)"
+_ENDING = "(?:(?:com|net|org|edu|kr)(?![a-z])|컴|넷|한국)"
 _EMAIL = re.compile(
     rf"{_LOCAL}(?:@(?:[{_LATIN}-]{{1,63}}+\.){{1,8}}[a-z]{{2,24}}"
-    rf"| ?(?:@|[(\[]at[)\]]|골뱅이) ?(?:[{_LATIN}가-힣-]{{1,63}}?{_DOT}){{1,3}}(?:(?:com|net|org|edu|kr)(?![a-z])|컴|넷|한국)"
+    rf"| ?(?:@|[(\[]at[)\]]|골뱅이) ?(?:[{_LATIN}가-힣-]{{1,63}}?{_DOT}){{1,3}}{_ENDING}"
     r"|@(?:naver|gmail|hanmail|daum|nate|kakao|네이버|지메일))",
     re.IGNORECASE,
 )

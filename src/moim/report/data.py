@@ -47,10 +47,11 @@ class Trend:
 
 @dataclass(frozen=True)
 class Group:
-    """One group. Its number is its position in the level."""
+    """One group. Labels and parents refer to it by its position in the level."""
 
     name: str
     size: int
+    number: int | None = None  # as the user knows it, where a merge has left gaps; otherwise its position
     stability: float | None = None
     parent: int | None = None  # its group in the next coarser level
     keywords: Sequence[tuple[str, float]] = ()  # heaviest first

@@ -1,0 +1,25 @@
+"""Keeps personal numbers out of everything that a report shows."""
+
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass, replace
+from typing import Any
+
+from moim.core.privacy import mask
+
+# The most characters shown of one cell: enough to read a review, few enough to keep the file small.
+CELL_LENGTH = 1000
+
+
+def redact(value: Any) -> Any:
+    """`value` with every string in it masked and clipped. Arrays and frames pass through; see `cells`."""
+    if isinstance(value, str):
+        # Masking reads past the cut, so that the cut cannot leave half a number that no longer looks like one.
+        text = mask(value[: 2 * CELL_LENGTH].encode(errors="replace").decode())
+        return text if len(text) <= CELL_LENGTH else text[:CELL_LENGTH] + "…"
+    if isinstance(value, list | tuple):
+        return [redact(item) for item in value]
+    if isinstance(value, Mapping):
+        return {redact(key): redact(item) for key, item in value.items()}
+    if is_dataclass(value) and not isinstance(value, type):
+        return replace(value, **{field.name: redact(getattr(value, field.name)) for field in fields(value)})
+    return value

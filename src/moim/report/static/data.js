@@ -1,0 +1,42 @@
+// The packed rows, and small helpers. The scripts are joined into one module in the order that html.py lists.
+// Users' text reaches the page through text nodes only, never as markup.
+
+const $ = (selector) => document.querySelector(selector);
+const $$ = (selector) => [...document.querySelectorAll(selector)];
+
+const data = JSON.parse($("#data").textContent);
+const everyRow = data.numbers.map((_, row) => row);
+for (const column of data.columns) column.values ??= column.codes.map((code) => column.distinct[code]);
+const comments = data.columns.find((column) => column.kind === "text");
+
+// What the reader has chosen. `rows` is the outcome of `pick` and `query`, or null when neither is set.
+const state = { level: data.level, view: "tsne", colour: "group", pick: null, query: "", rows: null };
+
+const level = () => data.levels[state.level];
+const groupOf = (row) => data.labels[state.level][row];
+const say = (key, blanks = {}) => data.words[key].replace(/\$(\w+)/g, (_, name) => blanks[name]);
+const count = (n) => n.toLocaleString("en-US");
+const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
+
+function element(tag, properties = {}, ...children) {
+  const node = Object.assign(document.createElement(tag), properties);
+  node.append(...children);
+  return node;
+}
+
+function tinted(node, colour) {
+  node.style.setProperty("--c", colour);
+  return node;
+}
+
+function groupName(row) {
+  const group = groupOf(row);
+  return tinted(element("span", { className: "dotted" }, level().names[group]), level().colours[group]);
+}
+
+function cellText(value) {
+  if (typeof value !== "number") return value ?? "–";
+  const digits = Math.abs(value) >= 1e5 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 5 };
+  return value.toLocaleString("en-US", { ...digits, useGrouping: Math.abs(value) >= 1e4 });
+}
+

@@ -1,0 +1,90 @@
+// The chosen rows: searching, listing and downloading them.
+
+const PAGE_ROWS = 50;
+
+const fold = (text) => text.normalize("NFC").toLowerCase();
+const searchWords = () => fold(state.query).split(/\s+/).filter(Boolean);
+let haystack = null;
+
+function pick(choice) {
+  state.pick = choice;
+  updateRows();
+}
+
+function pickGroup(group, order = (a, b) => data.confidence[b] - data.confidence[a]) {
+  pick({ title: level().names[group], group, rows: everyRow.filter((row) => groupOf(row) === group).sort(order) });
+}
+
+function updateRows() {
+  const words = searchWords();
+  state.rows = state.pick?.rows ?? null;
+  if (words.length) {
+    const columns = data.columns.filter((column) => !comments || column.kind !== "number");
+    haystack ??= everyRow.map((row) => fold(columns.map((column) => column.values[row] ?? "").join("\n")));
+    state.rows = (state.rows ?? everyRow).filter((row) => words.every((word) => haystack[row].includes(word)));
+  }
+  for (const button of $$(".ranking button")) {
+    button.setAttribute("aria-pressed", Number(button.dataset.group) === state.pick?.group);
+  }
+  $("#rows").hidden = $("#found").hidden = !state.rows;
+  if (state.rows) showList([state.pick?.title, words.length && `“${state.query.trim()}”`].filter(Boolean));
+  redraw();
+}
+
+function showList(titles) {
+  const total = say(state.rows.length === 1 ? "one_row" : "n_rows", { n: count(state.rows.length) });
+  $("#found a").textContent = state.rows.length ? say("see_list", { total }) : say("no_match");
+  $("#rows h2").replaceChildren(titles.join(" · "), " ", element("small", {}, total));
+  $("#download").disabled = !state.rows.length;
+  const head = (title, className = "") => element("th", { className }, title);
+  const heads = data.columns.map((column) => head(column.name, `is-${column.kind}`));
+  if (data.pictures.length) heads.unshift(head(""));
+  const ends = [head(say("group")), head(say("confidence"), "is-number")];
+  $("#rows thead").replaceChildren(element("tr", {}, head(say("row"), "n"), ...heads, ...ends));
+  $("#rows tbody").replaceChildren();
+  $("#rows .scroll").scrollTop = 0;
+  listMore();
+}
+
+function highlighted(text) {
+  const words = searchWords().map((word) => word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&"));
+  if (!words.length) return [text];
+  const pieces = text.normalize("NFC").split(new RegExp(`(${words.join("|")})`, "i"));
+  return pieces.map((piece, i) => (i % 2 ? element("mark", {}, piece) : piece));
+}
+
+function listMore() {
+  const body = $("#rows tbody");
+  const cell = (className, ...children) => element("td", { className }, ...children);
+  for (const row of state.rows.slice(body.rows.length, body.rows.length + PAGE_ROWS)) {
+    const cells = data.columns.map(({ kind, values }) => cell(`is-${kind}`, ...highlighted(cellText(values[row]))));
+    if (data.pictures.length) cells.unshift(cell("", element("img", { src: data.pictures[row], alt: "" })));
+    const flag = data.outliers[row] ? element("span", { className: "tag" }, say("outlier")) : "";
+    const ends = [cell("group", groupName(row), " ", flag), cell("is-number", `${data.confidence[row]}%`)];
+    body.append(element("tr", {}, cell("n", data.numbers[row]), ...cells, ...ends));
+  }
+  $("#more").hidden = body.rows.length === state.rows.length;
+}
+
+// A leading apostrophe stops a spreadsheet from running text as a formula.
+function csvField(value) {
+  if (typeof value !== "string") return value ?? "";
+  return `"${(/^(\s*[=+\-@]|[\t\r])/.test(value) ? "'" : "") + value.replaceAll('"', '""')}"`;
+}
+
+function download() {
+  const names = data.columns.map((column) => column.name);
+  const own = (name) => (names.includes(name) ? own(`moim_${name}`) : name);
+  const lines = [[own("row"), ...names, ...["group", "group_name", "confidence", "outlier"].map(own)]];
+  for (const row of state.rows) {
+    const group = groupOf(row);
+    const found = [level().ids[group], level().names[group], data.confidence[row] / 100, data.outliers[row] === 1];
+    lines.push([data.numbers[row], ...data.columns.map((column) => column.values[row]), ...found]);
+  }
+  // The byte order mark makes Excel read Hangul.
+  const text = "\ufeff" + lines.map((line) => line.map(csvField).join(",") + "\r\n").join("");
+  const href = URL.createObjectURL(new Blob([text], { type: "text/csv" }));
+  element("a", { href, download: "moim-rows.csv" }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+

@@ -1,0 +1,69 @@
+"""The interface's words and number formats, in Korean and English."""
+
+import math
+import tomllib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from moim.core.errors import MoimError
+from moim.report.data import ReportData
+
+LANGUAGES = ("ko", "en")
+
+
+def package_text(path: str) -> str:
+    """A file shipped beside this module."""
+    return files("moim.report").joinpath(path).read_text(encoding="utf-8")
+
+
+@cache
+def strings(lang: str) -> dict[str, Any]:
+    """One language's file."""
+    return tomllib.loads(package_text(f"strings/{lang}.toml"))
+
+
+class Words:
+    """Sentences about comments and topics, or about rows and groups, as the data calls for."""
+
+    def __init__(self, data: ReportData, lang: str | None) -> None:
+        self.lang = lang or ("ko" if data.language == "ko" else "en")
+        if self.lang not in LANGUAGES:
+            raise MoimError(f"The report has no language {lang!r}; choose {' or '.join(LANGUAGES)}.")
+        self._strings = strings(self.lang)
+        self._nouns = self._strings["nouns"]["table" if data.rows.text is None else "text"]
+
+    def __call__(self, key: str, n: int = 0, **values: object) -> str:
+        """The sentence `key`, filled in. A pair of sentences is the singular and the plural for `n`."""
+        sentence = self._strings["page"][key]
+        if isinstance(sentence, list):
+            sentence = sentence[n != 1]
+        return str(sentence.format(n=f"{n:,}", **self._nouns, **values))
+
+    def code(self, code: str) -> str:
+        """The words for another layer's code, or the code itself if there are none."""
+        return str(self._strings["codes"].get(code, code))
+
+    def for_script(self) -> dict[str, str]:
+        """The sentences that the browser completes; `$name` marks its blanks."""
+        return {key: sentence.format(**self._nouns) for key, sentence in self._strings["script"].items()}
+
+
+def percent(share: float) -> str:
+    """A share as a percentage that never rounds to nothing or to everything."""
+    if 0 < share < 0.0005:
+        return "<0.1%"
+    if 0.9995 <= share < 1:
+        return ">99.9%"
+    return f"{share:.0%}" if share == 0 or share == 1 or 0.0995 <= share < 0.995 else f"{share:.1%}"
+
+
+def number(value: object) -> str:
+    """A cell or a statistic, to about three figures. Four digits take no comma, since they may be a year."""
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        return "–"
+    if not isinstance(value, int | float):
+        return str(value)
+    if 1000 <= abs(value) < 1e15:
+        return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
+    return f"{value:.4g}" if abs(value) >= 100 else f"{value:.3g}"
