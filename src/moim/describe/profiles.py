@@ -1,0 +1,191 @@
+"""What a table's columns say about groups: names, the columns that set them apart, ratings and categories.
+
+In every function `labels` holds each row's group, from 0 to k - 1, or -1 for a row to leave out.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+from scipy import special
+
+from moim.core.privacy import mask
+from moim.core.types import Array
+from moim.report.data import CategoryTrait, NumberTrait, Rating
+
+_TRAITS = 5
+# Effects run from -1 to 1: the chance that a group's row is above another row, less the chance that it is below.
+_SHOWN_EFFECT, _NAMED_EFFECT = 0.2, 0.3
+_RANKED_CELLS = 500_000  # effects come from a sample of about this many cells; the figures shown come from all rows
+_MEANINGLESS = 32  # with this many columns that are only numbered, as pixels are, their names would say nothing
+_LIFT, _FALSE_ALARMS = 1.3, 0.05  # how much commoner an over-represented category is, and the chance of any false one
+
+_PHRASES = {
+    "en": {"high": "high {}", "low": "low {}", "mid": "mid {}", "plain": "Near the average", "group": "Group {}"},
+    "ko": {"high": "{} 높음", "low": "{} 낮음", "mid": "{} 중간", "plain": "평균에 가까움", "group": "그룹 {}"},
+}
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    traits: tuple[NumberTrait | CategoryTrait, ...]
+
+
+@dataclass(frozen=True)
+class _Contrast:
+    """A number, or one value of a category, and its effect in each group."""
+
+    column: str
+    value: str | None
+    effect: Array
+    shares: Array | None = None  # of a value: in each group, then overall
+
+
+def profile_table(features: pl.DataFrame, labels: Array, k: int, language: str = "en") -> list[Profile]:
+    """Each group's name, no two alike, and the features that set it apart, in their own units."""
+    phrases = _PHRASES.get(language, _PHRASES["en"])
+    numeric = features.select(pl.selectors.numeric())
+    stems = Counter(re.sub(r"\d+", "", name) for name in numeric.columns)
+    if max(stems.values(), default=0) >= max(_MEANINGLESS, 0.9 * features.width):
+        return [Profile(phrases["group"].format(group), ()) for group in range(k)]
+    members = [np.flatnonzero(labels == group) for group in range(k)]
+    contrasts = _number_contrasts(numeric, members)
+    for column in features.select(~pl.selectors.numeric()):
+        contrasts += _category_contrasts(column, labels, k)
+    ranked = [_strongest(contrasts, group) for group in range(k)]
+    overall: dict[str, tuple[float, float, float]] = {}
+
+    def trait(contrast: _Contrast, group: int) -> NumberTrait | CategoryTrait:
+        name = contrast.column
+        if contrast.value is not None and contrast.shares is not None:
+            return CategoryTrait(name, contrast.value, float(contrast.shares[group]), float(contrast.shares[-1]))
+        if name not in overall:
+            overall[name] = _quartiles(features[name].filter(labels >= 0))
+        return NumberTrait(name, _quartiles(features[name].gather(members[group])), overall[name])
+
+    return [
+        Profile(name, tuple(trait(contrast, group) for contrast in ranked[group][:_TRAITS]))
+        for group, name in enumerate(_names(ranked, contrasts, phrases))
+    ]
+
+
+def _quartiles(column: pl.Series) -> tuple[float, float, float]:
+    low, median, high = np.quantile(column.drop_nulls().to_numpy().astype(float), [0.25, 0.5, 0.75]).tolist()
+    return low, median, high
+
+
+def _number_contrasts(numeric: pl.DataFrame, members: list[Array]) -> list[_Contrast]:
+    """Rank-biserial correlations, which neither a column's unit nor its outliers can sway."""
+    sizes = np.array([len(rows) for rows in members])
+    most = max(50, _RANKED_CELLS // max(1, numeric.width * len(members)))
+    drawn = [rows[np.linspace(0, len(rows) - 1, min(len(rows), most)).astype(int)] for rows in members]
+    groups = np.repeat(np.arange(len(members)), [len(rows) for rows in drawn])
+    stands_for = (sizes / np.clip(sizes, 1, most))[groups]
+    contrasts = []
+    for column in numeric[np.concatenate(drawn)] if numeric.width else ():
+        values = column.to_numpy()
+        known = values == values
+        rank, weight = np.unique(values[known], return_inverse=True)[1], stands_for[known]
+        ties = np.bincount(rank, weight)
+        total, inside = ties.sum(), np.bincount(groups[known], weight, len(members))
+        above = np.bincount(groups[known], weight * (2 * np.cumsum(ties) - ties - total)[rank], len(members))
+        contrasts.append(_Contrast(column.name, None, above / np.maximum(inside * (total - inside), 1)))
+    return contrasts
+
+
+def _crosstab(column: pl.Series, labels: Array, k: int) -> tuple[list[str], Array]:
+    """The column's values in order, and how many rows of each group have each."""
+    rows = pl.DataFrame({"value": column.cast(pl.String), "group": labels}).drop_nulls().filter(pl.col("group") >= 0)
+    counts = rows.group_by("value", "group").len()
+    values = counts.group_by("value").agg(pl.col("len").sum()).top_k(1000, by=["len", "value"])["value"].sort()
+    counts = counts.join(values.to_frame().with_row_index(), on="value")
+    table = np.zeros((len(values), k))
+    table[counts["index"].to_numpy(), counts["group"].to_numpy()] = counts["len"].to_numpy()
+    return values.to_list(), table
+
+
+def _category_contrasts(column: pl.Series, labels: Array, k: int) -> list[_Contrast]:
+    values, table = _crosstab(column, labels, k)
+    sizes, totals = table.sum(axis=0), table.sum(axis=1, keepdims=True)
+    inside, outside = table / np.maximum(sizes, 1), (totals - table) / np.maximum(sizes.sum() - sizes, 1)
+    effect = np.maximum(inside - outside, 0) * (sizes < sizes.sum())
+    shares = np.hstack([inside, totals / max(sizes.sum(), 1)])
+    return [_Contrast(column.name, values[j], effect[j], shares[j]) for j in np.flatnonzero(effect.any(axis=1))]
+
+
+def _strongest(contrasts: list[_Contrast], group: int) -> list[_Contrast]:
+    """The contrasts worth showing for a group, strongest first and one for each column."""
+    best: dict[str, _Contrast] = {}
+    for contrast in sorted(contrasts, key=lambda contrast: -round(abs(contrast.effect[group]), 6)):
+        if abs(contrast.effect[group]) >= _SHOWN_EFFECT:
+            best.setdefault(contrast.column, contrast)
+    return list(best.values())
+
+
+def _is_nameable(contrast: _Contrast, group: int) -> bool:
+    """A value names a group only if most of the group has it."""
+    return contrast.shares is None or bool(contrast.shares[group] > 0.6)
+
+
+def _phrase(contrast: _Contrast, group: int, phrases: dict[str, str]) -> str:
+    column = " ".join(contrast.column.split())[:40]
+    if contrast.value is not None:
+        return f"{column}: {mask(contrast.value)[:40]}"
+    effect = contrast.effect[group]
+    return phrases["mid" if abs(effect) < _NAMED_EFFECT else "high" if effect > 0 else "low"].format(column)
+
+
+def _names(ranked: list[list[_Contrast]], contrasts: list[_Contrast], phrases: dict[str, str]) -> list[str]:
+    """The two strongest contrasts. Groups that share those add the one in which they differ most."""
+    chosen = [
+        [c for c in strongest if abs(c.effect[group]) >= _NAMED_EFFECT and _is_nameable(c, group)][:2]
+        for group, strongest in enumerate(ranked)
+    ]
+    parts = [[_phrase(contrast, group, phrases) for contrast in used] for group, used in enumerate(chosen)]
+    meanings = [frozenset(part) for part in parts]
+    for group, used in enumerate(chosen):
+        twins = [other for other, meaning in enumerate(meanings) if meaning == meanings[group] and other != group]
+        spare = [c for c in contrasts if c.column not in {u.column for u in used} and _is_nameable(c, group)] * bool(
+            twins
+        )
+        gaps = [np.abs(c.effect[twins] - c.effect[group]).min() for c in spare]
+        if max(gaps, default=0) >= _SHOWN_EFFECT:
+            parts[group].append(_phrase(spare[int(np.argmax(gaps))], group, phrases))
+    names = [re.sub(r"^(high|low|mid)\b", lambda word: word[0].title(), ", ".join(part)) for part in parts]
+    names = [name or phrases["plain"] for name in names]
+    return [f"{name} ({names[:i].count(name) + 1})" if names.count(name) > 1 else name for i, name in enumerate(names)]
+
+
+def ratings(columns: pl.DataFrame, labels: Array, k: int) -> list[tuple[Rating, ...]]:
+    """Each group's mean of each numeric column, beside the overall mean."""
+    found: list[list[Rating]] = [[] for _ in range(k)]
+    for column in columns.select(pl.selectors.numeric()):
+        values = column.to_numpy().astype(float)
+        known = np.isfinite(values) & (labels >= 0)
+        sums, counts = np.bincount(labels[known], values[known], k), np.bincount(labels[known], minlength=k)
+        for group in np.flatnonzero(counts):
+            found[group].append(
+                Rating(column.name, float(sums[group] / counts[group]), float(sums.sum() / counts.sum()))
+            )
+    return [tuple(group) for group in found]
+
+
+def over_represented(columns: pl.DataFrame, labels: Array, k: int) -> list[Sequence[CategoryTrait]]:
+    """The values of the text columns that are commoner in each group than chance allows, largest excess first."""
+    found: list[list[CategoryTrait]] = [[] for _ in range(k)]
+    categories = columns.select(pl.col(pl.String))
+    for column in categories:
+        values, table = _crosstab(column, labels, k)
+        sizes = table.sum(axis=0)
+        overall = table.sum(axis=1) / max(sizes.sum(), 1)
+        inside = table / np.maximum(sizes, 1)
+        commoner = (inside >= _LIFT * overall[:, None]) | (inside >= overall[:, None] + _SHOWN_EFFECT)
+        for j, group in zip(*np.nonzero(commoner & (inside >= 0.05) & (table >= 3)), strict=True):
+            chance = special.bdtrc(table[j, group] - 1, int(sizes[group]), overall[j])
+            if chance < _FALSE_ALARMS / (table.size * categories.width):
+                found[group].append(CategoryTrait(column.name, values[j], float(inside[j, group]), float(overall[j])))
+    return [tuple(sorted(traits, key=lambda trait: trait.overall - trait.inside)[:_TRAITS]) for traits in found]

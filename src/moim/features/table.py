@@ -1,0 +1,226 @@
+"""A table of numbers and categories to the matrix that is clustered."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+import polars as pl
+import scipy.linalg
+
+from moim.core.rows import distinct_rows
+from moim.core.threads import map_blocks, serial_blas
+from moim.core.types import Array, State
+from moim.features.table_layout import TAIL, Layout
+from moim.features.table_moments import Moments, block_rows
+
+COMPONENTS = 50  # a wider matrix is reduced to this many principal axes
+
+# The distance between two values of a category, in standard deviations of a number. One that says nothing about the
+# other columns gets the least: any more and it would cut every group into a copy per value.
+_LEAST_GAP, _MOST_GAP = 0.25, 2.0
+_GAP_PER_ASSOCIATION = 4.0
+_FILLED_NUMBERS = 200  # with more numbers than this, a missing one is the mean and not a prediction
+_FILL_RIDGE = 0.1  # larger pulls predictions towards the mean
+_AXES_CELLS = 1 << 25  # a layout too wide for a covariance matrix gets its axes from about this many scores
+# Scores and axes are rounded to these steps, after which their product is exact whatever BLAS does with a batch.
+_SCORE_GRID, _AXIS_GRID = 2.0**16, 2.0**20
+
+
+@dataclass(frozen=True)
+class TableEncoder:
+    """Rows become `(scores - mean) * weight`, times `axes` if there are any. `fill` predicts a missing number.
+
+    `steps`, `variance` and `loadings` describe the fit and are not saved.
+    """
+
+    layout: Layout
+    mean: Array
+    weight: Array
+    fill: Array | None
+    axes: Array | None
+    image_side: int | None
+    steps: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    variance: tuple[float, ...] = ()
+    loadings: dict[str, tuple[float, ...]] = field(default_factory=dict)
+
+    @classmethod
+    def fit(cls, frame: pl.DataFrame, moments: Moments | None = None) -> "TableEncoder":
+        """Numeric columns are numbers and all others categories. The result does not depend on the rows' order.
+
+        If `frame` is a sample, pass the sum of `Moments.of(Layout.of(frame), part)` over all parts of the data.
+        """
+        layout = Layout.of(frame)
+        moments = moments or Moments.of(layout, frame)
+        with serial_blas():
+            covariance = moments.covariance
+            weight = _weights(layout, moments, covariance)
+            fill = _fill(covariance, len(layout.numbers))
+            if covariance is None:
+                variance, axes = _axes_of_rows(cls(layout, moments.mean, weight, fill, None, None), frame)
+            else:
+                variance, axes = _axes(covariance * np.outer(weight, weight))
+        axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+        names = [
+            *layout.numbers,
+            *(f"{name}: {level}" for name, levels in layout.categories.items() for level in levels),
+        ]
+        reduced = layout.width > COMPONENTS
+        return cls(
+            layout,
+            moments.mean,
+            weight,
+            fill,
+            axes.astype(np.float32) if reduced else None,
+            _image_side(layout, covariance),
+            _steps(layout, moments, frame, reduced),
+            tuple(variance.tolist()),
+            dict(zip(names, map(tuple, axes[:, :2].tolist()), strict=True)),
+        )
+
+    def transform(self, frame: pl.DataFrame) -> Array:
+        """A float32 matrix in which no bit of a row depends on the other rows."""
+        cells = self.layout.cells(frame)
+        if self.axes is not None:
+            axes = np.rint(self.axes * self.weight[:, None] * _AXIS_GRID)
+            origin = np.rint(self.mean * _SCORE_GRID) @ axes
+        matrix = np.zeros((frame.height, max(1, len(self.mean)) if self.axes is None else len(origin)), np.float32)
+
+        def block(start: int, stop: int) -> None:
+            scores = self.layout.scores(cells, start, stop)
+            self._fill_in(scores[: len(self.layout.numbers)])
+            if self.axes is None:
+                scores -= self.mean[:, None]
+                matrix[start:stop, : len(scores)] = np.multiply(scores, self.weight[:, None], out=scores).T
+            else:
+                np.rint(np.multiply(scores, _SCORE_GRID, out=scores), out=scores)
+                matrix[start:stop] = (scores.T @ axes - origin) / (_SCORE_GRID * _AXIS_GRID)
+
+        map_blocks(block, frame.height, block_rows(len(self.mean)))
+        return matrix
+
+    def _fill_in(self, numbers: Array) -> None:
+        """Gauss-Seidel sweeps towards each missing number's expected value, given the rest of its row."""
+        rows = np.flatnonzero(np.isnan(numbers.sum(axis=0)))
+        mean = self.mean[: len(numbers)]
+        centred = np.ascontiguousarray(numbers[:, rows].T) - mean
+        gaps = np.isnan(centred)
+        centred[gaps] = 0
+        if self.fill is not None:
+            holes = [(j, np.flatnonzero(gaps[:, j])) for j in np.flatnonzero(gaps.any(axis=0))]
+            for j, at in holes * 3:
+                centred[at, j] = (centred[at] * self.fill[j]).sum(axis=1)
+        numbers[:, rows] = (centred + mean).T
+
+    def empty(self, frame: pl.DataFrame) -> Array:
+        """The rows that have no feature at all."""
+        empty = np.ones(frame.height, bool)
+        for name in (*self.layout.numbers, *self.layout.categories):
+            if empty.any():
+                empty &= frame[name].is_null().to_numpy()
+        return empty
+
+    def state(self) -> State:
+        layout = vars(self.layout) | {"numbers": list(self.layout.numbers)}
+        del layout["step"]
+        layout["categories"] = [{"name": name, "levels": levels} for name, levels in self.layout.categories.items()]
+        return layout | {name: getattr(self, name) for name in ("mean", "weight", "fill", "axes", "image_side")}
+
+    @classmethod
+    def from_state(cls, state: State) -> "TableEncoder":
+        numbers = tuple(map(str, state["numbers"]))
+        scaling = [state[name].reshape(len(numbers)) for name in ("origin", "knee", "center", "scale")]
+        categories = {str(column["name"]): list(map(str, column["levels"])) for column in state["categories"]}
+        layout = Layout(numbers, *scaling, np.zeros(len(numbers)), categories, bool(state["shared_unit"]))  # type: ignore[call-arg]
+        mean, weight = state["mean"].reshape(layout.width), state["weight"].reshape(layout.width)
+        fill = None if state["fill"] is None else state["fill"].reshape(len(numbers), len(numbers))
+        axes = None if state["axes"] is None else state["axes"].reshape(layout.width, state["axes"].shape[1])
+        if not (layout.scale > 0).all() or state["image_side"] not in (None, math.sqrt(len(numbers))):
+            raise ValueError("a scale or the image size is out of range")
+        return cls(layout, mean, weight, fill, axes, state["image_side"])
+
+
+def _weights(layout: Layout, moments: Moments, covariance: Array | None) -> Array:
+    """Numbers get unit variance. A category, or a coarse number among finer ones, gets the weight that it earns."""
+    count, spans = len(layout.numbers), list(layout.spans.values())
+    weight = np.ones(layout.width)
+    if not layout.shared_unit:  # a column with far rows has more than unit variance by design
+        weight[:count] = 1 / np.sqrt(np.clip(moments.variance[:count], 1 / TAIL, 1))
+    coarse = np.flatnonzero(layout.step) if np.count_nonzero(layout.step) < count / 2 else np.empty(0, int)
+    if not layout.categories and not len(coarse):
+        return weight
+    association = np.zeros(len(spans)) if covariance is None else _association(covariance, spans, moments.count)
+    # With few numbers beside them, categories have little to drown.
+    least = max(_LEAST_GAP, math.sqrt(2) * (len(layout.categories) / len(spans)) ** 3)
+    gap = np.minimum(least + _GAP_PER_ASSOCIATION * association**2, _MOST_GAP)
+    weight[coarse] *= np.minimum(1, gap[coarse] / layout.step[coarse])
+    for j in range(count, len(spans)):
+        weight[spans[j]] = gap[j] / math.sqrt(2)
+    return weight
+
+
+def _association(covariance: Array, spans: list[slice], rows: int) -> Array:
+    """The share of variance that each column has in common with its three closest, beyond chance.
+
+    One formula gives R² between numbers, eta² between a number and a category, and Cramér's V² between categories.
+    """
+    whitened, ranks = covariance.copy(), np.zeros(len(spans))
+    member = np.zeros((len(covariance), len(spans)))
+    for j, span in enumerate(spans):
+        values, vectors = np.linalg.eigh(covariance[span, span])
+        kept = values > 1e-9
+        whitener = vectors * kept / np.sqrt(np.maximum(values, 1e-9))
+        whitened[:, span] = whitened[:, span] @ whitener
+        whitened[span] = whitener.T @ whitened[span]
+        ranks[j], member[span, j] = kept.sum(), 1
+    shared = member.T @ whitened**2 @ member - np.outer(ranks, ranks) / max(rows - 1, 1)
+    shared = np.clip(shared / np.maximum(np.minimum.outer(ranks, ranks), 1), 0, 1)
+    np.fill_diagonal(shared, 0)
+    return np.sort(shared)[:, -3:].sum(axis=1) / np.clip(len(spans) - 1, 1, 3)
+
+
+def _fill(covariance: Array | None, count: int) -> Array | None:
+    """Row j is the ridge regression of number j on the others."""
+    if covariance is None or not 1 < count <= _FILLED_NUMBERS:
+        return None
+    precision = np.linalg.inv(covariance[:count, :count] + _FILL_RIDGE * np.eye(count))
+    return np.eye(count) - precision / np.diag(precision)[:, None]
+
+
+def _axes(covariance: Array) -> tuple[Array, Array]:
+    """The leading principal axes' shares of the variance, and the axes as columns."""
+    size = len(covariance)
+    if not size:
+        return np.zeros(0), np.zeros((1, 0))[:0]
+    values, vectors = scipy.linalg.eigh(covariance, subset_by_index=(max(0, size - COMPONENTS), size - 1))
+    return np.maximum(values[::-1], 0) / (np.trace(covariance) or 1), vectors[:, ::-1]
+
+
+def _axes_of_rows(plain: TableEncoder, frame: pl.DataFrame) -> tuple[Array, Array]:
+    """`_axes` for a table wider than its sample of rows is long, from the rows' inner products."""
+    matrix = plain.transform(frame)
+    sample = matrix[distinct_rows(matrix).first[: min(3000, max(500, _AXES_CELLS // matrix.shape[1]))]]
+    variance, vectors = _axes((sample @ sample.T).astype(float))
+    axes = sample.T @ vectors.astype(np.float32)
+    return variance, axes * (variance > 1e-7) / np.maximum(np.linalg.norm(axes, axis=0), 1e-30)
+
+
+def _image_side(layout: Layout, covariance: Array | None) -> int | None:
+    """The side of the square pictures that the rows are, if each number goes with the one a line below it."""
+    side = math.isqrt(len(layout.numbers))
+    if not layout.shared_unit or side < 8 or side * side != len(layout.numbers):
+        return None
+    if covariance is None:
+        return side
+    pixels = covariance[: side * side, : side * side]
+    below, far = np.trace(pixels, side), np.trace(pixels, side // 2)
+    return side if below > 0.3 * np.trace(pixels) and below > far else None
+
+
+def _steps(layout: Layout, moments: Moments, frame: pl.DataFrame, reduced: bool) -> dict[str, tuple[str, ...]]:
+    steps = {}
+    for j, name in enumerate(layout.numbers):
+        done = {"filled": moments.missing[j], "log": layout.knee[j], "shared_unit": layout.shared_unit}
+        steps[name] = [step for step, applies in (done | {"z_score": not layout.shared_unit}).items() if applies]
+    for name, levels in layout.categories.items():
+        steps[name] = ["one_hot"] + ["rare_pooled"] * (frame[name].drop_nulls().n_unique() > len(levels))
+    return {name: (*done, *["pca"] * reduced) for name, done in steps.items()}

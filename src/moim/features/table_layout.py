@@ -1,0 +1,156 @@
+"""The first half of encoding a table: each column on its own, to standard scores or indicators."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from moim.core.threads import map_tasks
+from moim.core.types import Array
+
+LEVELS = 30  # a category's commonest values, which get an indicator each
+# Standard scores past this grow as a logarithm: a far row stays far without squeezing all the others together.
+TAIL = 4.0
+# A column is logged past this skewness, if its middle half leans the same way. Lower also bends lopsided mixtures.
+_SKEW, _LEAN = 1.75, 1.3
+_COARSE = 5  # a number with no more values than this can split rows as a category does
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A number x becomes (bend(x - origin) - center) / scale, where bend is asinh(x / knee) if it has a knee."""
+
+    numbers: tuple[str, ...]
+    origin: Array
+    knee: Array
+    center: Array
+    scale: Array
+    step: Array  # between the values of a coarse number, in standard scores; 0 for the others
+    categories: dict[str, list[str]]
+    shared_unit: bool
+
+    @classmethod
+    def of(cls, frame: pl.DataFrame) -> "Layout":
+        """From all rows or a sample of them, in any order."""
+        numeric = frame.select(pl.selectors.numeric())
+        names = tuple(numeric.columns)
+        low, high = (np.nan_to_num(end.to_numpy().astype(float).ravel()) for end in (numeric.min(), numeric.max()))
+        categories = {column.name: _levels(column) for column in frame if not column.dtype.is_numeric()}
+        if unit := _shared_unit(names, low, high):
+            zeros = np.zeros(len(names))
+            return cls(names, (low + high) / 2, zeros, zeros, zeros + unit, zeros, categories, True)
+        origin, knee, center, scale, step = np.array(map_tasks(_scaling, numeric)).reshape(-1, 5).T.copy()
+        return cls(names, origin, knee, center, scale, step, categories, False)
+
+    @property
+    def spans(self) -> dict[str, slice]:
+        """The rows of `scores` that each column becomes."""
+        sizes = dict.fromkeys(self.numbers, 1) | {name: len(levels) for name, levels in self.categories.items()}
+        ends = np.cumsum(list(sizes.values())).tolist()
+        return {name: slice(end - size, end) for (name, size), end in zip(sizes.items(), ends, strict=True)}
+
+    @property
+    def width(self) -> int:
+        return len(self.numbers) + sum(map(len, self.categories.values()))
+
+    def cells(self, frame: pl.DataFrame) -> list[Array]:
+        """The frame's columns as arrays, mostly without a copy: the numbers, then each category's level or -1."""
+        levels = [
+            frame[name]
+            .cast(pl.String)
+            .str.to_lowercase()
+            .replace_strict([level.lower() for level in levels], range(len(levels)), default=-1, return_dtype=pl.Int16)
+            for name, levels in self.categories.items()
+        ]
+        return [column.to_numpy() for column in (*map(frame.get_column, self.numbers), *levels)]
+
+    def scores(self, cells: list[Array], start: int, stop: int) -> Array:
+        """A run of rows as a (width, rows) array, NaN where a number is missing."""
+        count = len(self.numbers)
+        scores = np.empty((self.width, stop - start))
+        numbers = scores[:count]
+        if count:
+            np.stack([column[start:stop] for column in cells[:count]], out=numbers)
+        with np.errstate(over="ignore"):
+            numbers -= self.origin[:, None]
+            if not self.shared_unit:
+                for j in np.flatnonzero(self.knee):
+                    numbers[j] = np.arcsinh(numbers[j] / self.knee[j])
+                numbers -= self.center[:, None]
+            numbers /= self.scale[:, None]
+        limit = 4 * TAIL if self.shared_unit else TAIL
+        far = np.flatnonzero((numbers > limit) | (numbers < -limit))
+        values = numbers.ravel()[far]
+        numbers.ravel()[far] = np.copysign(limit + np.log1p(np.minimum(np.abs(values) - limit, 1e6)), values)
+        for codes, levels in zip(cells[count:], self.categories.values(), strict=True):
+            scores[count : count + len(levels)] = codes[start:stop] == np.arange(len(levels))[:, None]
+            count += len(levels)
+        return scores
+
+
+def _levels(column: pl.Series) -> list[str]:
+    """The commonest values. In all but a tiny table a value seen once is left out: it may be somebody's name."""
+    counts = column.cast(pl.String).alias("level").drop_nulls().value_counts()
+    counts = counts.filter(pl.col("count") > (len(column) >= 20)).sort("count", "level", descending=[True, False])
+    return counts["level"].head(LEVELS).to_list()
+
+
+def _shared_unit(names: tuple[str, ...], low: Array, high: Array) -> float:
+    """The one unit of pixels, embeddings, answers on one scale or plain coordinates, and 0 for other columns."""
+    spread = (high - low)[high > low]
+    if len(spread) < 2:
+        return 0.0
+    widest, typical = spread.max(), np.median(spread)
+    middle = ((low + high) / 2)[high > low]
+    stems = [name.rstrip("0123456789") for name in names]
+    numbered = stems.count(stems[len(stems) // 2]) >= 0.9 * len(stems)
+    if len(names) <= 3:
+        alike = (numbered or {name.lower() for name in names} <= set("xyz")) and widest <= 4 * spread.min()
+    elif numbered and len(names) >= 48:
+        alike = widest <= 8 * typical and np.ptp(middle) <= 8 * widest
+    else:
+        bounds = (low == low.min()) & (high == high.max())
+        alike = len(names) >= 8 and bounds.mean() >= 0.5
+    return float(typical) / 4 if alike else 0.0
+
+
+def _scaling(column: pl.Series) -> tuple[float, float, float, float, float]:
+    """A column's origin, knee, center, scale and step. Sorting first makes them independent of the rows' order."""
+    values = np.sort(column.drop_nulls().to_numpy()).astype(float)
+    if not len(values) or values[0] == values[-1]:
+        return values[0] if len(values) else 0.0, 0.0, 0.0, 1.0, 0.0
+    origin = values[len(values) // 100]
+    values -= origin
+    unit = np.abs(values[[0, -1]]).max()  # keeps squares of huge or tiny values in range
+    knee = _knee(values / unit) * unit
+    bent, unit = (np.arcsinh(values / knee), 1.0) if knee else (values / unit, unit)
+    bent = _fenced(bent)
+    center, scale = bent.mean() * unit, bent.std() * unit
+    changes = np.count_nonzero(values[1:] != values[:-1])
+    coarse = changes < _COARSE and len(values) >= 10 * _COARSE
+    return origin, knee, center, scale, np.ptp(bent) * unit / changes / scale if coarse else 0.0
+
+
+def _fenced(ordered: Array) -> Array:
+    """The values with the wildest pulled in, so that one slip of the keyboard does not set a column's scale."""
+    cut = math.ceil(len(ordered) / 100) if len(ordered) >= 10 else 0
+    low, high = ordered[cut], ordered[-1 - cut]
+    return np.clip(ordered, 2 * low - high, 2 * high - low) if high > low else ordered
+
+
+def _knee(ordered: Array) -> float:
+    """Where a heavy right tail, as of money or counts, starts to be logged; 0 if there is none.
+
+    A small far group also skews a column, but it leaves the middle half even and a gap before it.
+    """
+    above = ordered[np.searchsorted(ordered, 0, "right") :]
+    if len(above) < 30:
+        return 0.0
+    fenced = _fenced(ordered)
+    fenced = (fenced - fenced.mean()) / fenced.std()
+    lower, median, upper = np.quantile(above, [0.25, 0.5, 0.75])
+    if np.mean(fenced * fenced * fenced) < _SKEW or upper - median <= _LEAN * (median - lower):
+        return 0.0
+    ladder = np.arcsinh(above[np.linspace(0, len(above) - 1, 41)[:-1].astype(int)] / lower)
+    return float(lower) if np.diff(ladder).max() < 0.3 * np.ptp(ladder) else 0.0

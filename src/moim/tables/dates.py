@@ -1,0 +1,87 @@
+"""Days as people write them. A time of day or a zone after the day is ignored."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+_MONTHS = {
+    name: str(number) for number, name in enumerate("jan feb mar apr may jun jul aug sep oct nov dec".split(), 1)
+}  # noqa: SIM905
+_AFTER = r"(?:$|[t\s.,_(])"
+_FORMS = (
+    rf"^(?<y>\d{{4}})\s*[-./년]\s*(?<m>\d\d?)\s*[-./월]\s*(?<d>\d\d?)(?:\s*일|{_AFTER})",
+    r"^(?<y>\d\d)(?:년|\. )\s*(?<m>\d\d?)[월.]\s*(?<d>\d\d?)[일.]",
+    rf"^(?:[a-z]+,? )?(?<d>\d\d?)(?:st|nd|rd|th|\.)?[- ](?<m>[a-z]{{3}})[a-z]*[.,]?[- ](?<y>\d{{4}}|\d\d){_AFTER}",
+    rf"^(?:[a-z]+,? )?(?<m>[a-z]{{3}})[a-z]*\.? (?<d>\d\d?)(?:st|nd|rd|th)?,? (?<y>\d{{4}}){_AFTER}",
+    r"^(?<y>(?:19|20)\d\d)(?:[-/]|년\s*)(?<m>\d\d?)월?(?<d>)$",
+)
+_THREE_NUMBERS = r"^(?<a>\d\d?)[-./] ?(?<b>\d\d?)[-./] ?(?<c>\d{4}|\d\d)(?:$|[t\s,]|\.$)"
+_ORDERS = {"dmy": "cba", "mdy": "cab", "ymd": "abc"}  # which of the three numbers are the year, month and day
+_LONGEST = 48  # bytes in a date with its time
+
+
+@dataclass(frozen=True)
+class Days:
+    """The readings of a column that make a day of the most cells, by order. Several, if they disagree."""
+
+    readings: dict[str, pl.Series]
+
+    @property
+    def first(self) -> pl.Series:
+        return next(iter(self.readings.values()))
+
+    @property
+    def ambiguous(self) -> bool:
+        return not all(reading.equals(self.first) for reading in self.readings.values())
+
+
+def _day(year: pl.Series, month: pl.Series, day: pl.Series) -> pl.Series:
+    number = year.cast(pl.Int32, strict=False)
+    number += (number < 100).cast(pl.Int32) * 1900 + (number < 69).cast(pl.Int32) * 100
+    text = number.cast(pl.String) + "-" + month.replace(_MONTHS) + "-" + day.replace("", "1")
+    return text.str.to_date("%Y-%m-%d", strict=False)
+
+
+def read_days(column: pl.Series) -> Days:
+    if column.dtype in (pl.Date, pl.Datetime):
+        return Days({"": column.dt.date() if column.dtype == pl.Datetime else column})
+    if column.dtype.is_numeric():
+        return Days({"": days_of_numbers(column)})
+    column = column.cast(pl.String)
+    cells = column.filter(column.str.len_bytes() <= _LONGEST).unique()
+    clean = cells.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
+    days = days_of_numbers(clean.cast(pl.Float64, strict=False))
+    for form in _FORMS:
+        if days.has_nulls():
+            parts = clean.str.extract_groups(form).struct.unnest()
+            days = days.fill_null(_day(parts["y"], parts["m"], parts["d"]))
+    readings = {"": days}
+    if days.has_nulls() and (parts := clean.str.extract_groups(_THREE_NUMBERS).struct.unnest())["a"].count():
+        orders = ["dmy", "mdy"] if (parts["c"].str.len_bytes() == 4).any() else list(_ORDERS)
+        readings = {order: days.fill_null(_day(*(parts[part] for part in _ORDERS[order]))) for order in orders}
+    most = max(reading.count() for reading in readings.values())
+    return Days(
+        {
+            order: column.replace_strict(cells, reading, default=None, return_dtype=pl.Date)
+            for order, reading in readings.items()
+            if reading.count() == most
+        }
+    )
+
+
+def days_of_numbers(column: pl.Series) -> pl.Series:
+    """20260304, Excel's day count, or seconds or milliseconds since 1970: their ranges do not overlap."""
+    x = pl.first().cast(pl.Float64)
+    count = (
+        pl.when(x.is_between(20_000, 80_000))
+        .then(x - 25_569)
+        .when(x.is_between(1e8, 5e9))
+        .then(x / 86_400)
+        .when(x.is_between(1e11, 5e12))
+        .then(x / 86_400_000)
+    )
+    digits = (
+        pl.when(x.is_between(19e6, 21e6)).then(x).cast(pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
+    )
+    days = pl.coalesce(count.floor().cast(pl.Int32).cast(pl.Date), digits)
+    return column.to_frame().select(days).to_series().alias(column.name)

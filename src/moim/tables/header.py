@@ -1,0 +1,131 @@
+"""Finds the table on a sheet: below any title, above any total, without the empty rows and columns."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+import polars as pl
+
+from moim.tables import words
+from moim.tables.numbers import MISSING
+from moim.tables.table import column_names
+
+HEAD_ROWS = 200  # rows that the search looks at
+_TITLE_ROWS = 20  # how far down the header may be
+
+_VALUE = re.compile(r"[-+(₩$€£]{0,2}\.?\d[\d.,:/ T-]*([eE][-+]?\d+)?[%)원]?")  # a number or a date
+_TOTAL = re.compile(r"(grand )?totals?|sum|합\s*계|총\s*계|총\s*합계?|계", re.IGNORECASE)
+
+Cells: TypeAlias = Sequence[str | None]
+
+
+@dataclass(frozen=True)
+class Header:
+    """The cells that name the columns, and how many rows of the sheet come before the data."""
+
+    cells: Cells
+    skip: int
+    notes: tuple[str, ...]
+
+
+def _filled(row: Cells) -> dict[int, str]:
+    return {j: text for j, cell in enumerate(row) if cell and (text := cell.strip())}
+
+
+def _has_values(row: dict[int, str]) -> bool:
+    return any(_VALUE.fullmatch(cell) for cell in row.values())
+
+
+def _top(rows: list[dict[int, str]]) -> int:
+    """The first row of the table proper."""
+    used = [i for i, row in enumerate(rows) if row]
+    width = int(np.quantile([len(rows[i]) for i in used], 0.75, method="higher"))
+    near = used[:_TITLE_ROWS]
+    if width == 1:  # a title looks like any other row, so it takes a known name to tell the header
+        named = (i for i in near[:5] if len(rows[i]) > 1 or words.COMMENT.fullmatch(words.key(*rows[i].values())))
+        return next(named, used[0])
+    top = next((i for i in near if len(rows[i]) > width / 2), used[0])
+    if len(rows[top]) <= 2 and (len(rows[top]) < width or _has_values(rows[top]) or top > used[0]):
+        # Lines such as "Exported, 2026-03-04" end at an empty row, which a full row of names follows.
+        after = next((i for i in near if i > top and (not rows[i - 1] or len(rows[i]) > 2)), None)
+        if after and not rows[after - 1] and len(rows[after]) >= width and not _has_values(rows[after]):
+            return after
+    return top
+
+
+def _value_columns(body: list[dict[int, str]]) -> list[int]:
+    """The columns that mostly hold numbers or dates."""
+    balance: dict[int, int] = {}
+    for row in body:
+        for j, cell in row.items():
+            if cell.lower() not in MISSING:
+                balance[j] = balance.get(j, 0) + (1 if _VALUE.fullmatch(cell) else -4)
+    return sorted(j for j, votes in balance.items() if votes > 0)
+
+
+def _is_data(row: dict[int, str], columns: list[int]) -> bool:
+    """Whether the row has numbers where the rows below do, other than a run such as 0, 1, 2 or 2024, 2025."""
+    cells = [row[j] for j in columns if j in row and row[j].lower() not in MISSING]
+    if not cells or not all(_VALUE.fullmatch(cell) for cell in cells):
+        return False
+    if len(cells) > 3 and all(re.match(r"\d{4}[-./]\d\d?($|[-./])", cell) for cell in cells):
+        return cells != sorted(set(cells))
+    if not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
+        return True
+    steps = set(np.diff([int(cell) for cell in cells]).tolist())
+    return not (len(steps) == 1 and min(steps) > 0 and (len(cells) > 3 or cells[0] == "0" or len(cells[0]) == 4))
+
+
+def _is_heading(row: dict[int, str], columns: list[int]) -> bool:
+    """Whether the row has words, such as units, over most columns of numbers and a number over none."""
+    cells = [row[j] for j in columns if j in row and row[j].lower() not in MISSING]
+    if any(_VALUE.fullmatch(cell) for cell in cells) or len(cells) * 2 < len(columns):
+        return False
+    return len(set(cells)) > 1 or (bool(cells) and all(cell[0] in "([" for cell in row.values()))
+
+
+def find_header(head: Sequence[Cells]) -> Header:
+    """The header among the first rows of a sheet, some of which must be filled."""
+    rows = [_filled(row) for row in head]
+    top = _top(rows)
+    notes = []
+    if any(rows[:top]):
+        notes.append(f"The table starts on row {top + 1}; the rows above it were taken as a title.")
+    body = [row for row in rows[top + 1 :] if row][:30]
+    columns = _value_columns(body[1:] or body)
+    first = next(iter(rows[top].values()))
+    if _is_data(rows[top], columns) or (len(rows[top]) == 1 and len(first.split()) > 3 and first[-1] in ".!요다"):
+        return Header([], top, (*notes, "The first row holds data, not names, so the columns are numbered."))
+    if len(body) > 3 and _is_heading(rows[top + 1], columns):
+        upper, lower = rows[top], rows[top + 1]
+        names = lower if len(set(lower.values())) > len(set(upper.values())) else upper
+        cells = [names.get(j) or upper.get(j) or lower.get(j) for j in range(max(*upper, *lower) + 1)]
+        return Header(cells, top + 2, (*notes, f"Rows {top + 1} and {top + 2} were both taken as the header."))
+    return Header(head[top], top + 1, tuple(notes))
+
+
+def _blank(column: pl.Series) -> pl.Series:
+    return (column.str.strip_chars() == "").fill_null(True) if column.dtype == pl.String else column.is_null()
+
+
+def under_header(body: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, tuple[str, ...]]:
+    """The rows below the header as a named table, and the notes on what was left out."""
+    cells = [*header.cells, *[None] * body.width][: body.width]
+    kept = [j for j, column in enumerate(body) if (cells[j] or "").strip() or not _blank(column).all()]
+    frame = body[:, kept]
+    frame.columns = column_names(cells[j] for j in kept)
+    if frame.width == 1:  # here an empty string, unlike an empty line, is somebody's empty answer
+        return frame.drop_nulls(), header.notes
+    empty = np.arange(frame.height)
+    for column in frame:
+        if len(empty):
+            empty = empty[_blank(column.gather(empty)).to_numpy()]
+    if len(empty):
+        frame = frame[np.delete(np.arange(frame.height), empty)]
+    if frame.height > 2:
+        for name, cell in list(frame.row(-1, named=True).items())[:2]:
+            if isinstance(cell, str) and _TOTAL.fullmatch(cell.strip()) and (frame[name] == cell).sum() == 1:
+                return frame[:-1], (*header.notes, f"The last row, {cell.strip()!r}, is a total and was left out.")
+    return frame, header.notes

@@ -1,0 +1,113 @@
+"""What a column holds, judged by its cells and its name, and its cells as values of that kind."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, TypeAlias
+
+import polars as pl
+
+from moim.tables import words
+from moim.tables.dates import read_days
+from moim.tables.numbers import MISSING, Numbers
+
+Kind: TypeAlias = Literal["number", "category", "date", "text", "id", "constant", "empty", "other"]
+
+READABLE = 0.8  # the share of filled cells that must be numbers, or dates, for the rest to count as slips
+_FEW_CODES = 20  # a column named like an ID but with no more values than this is a category
+_SERIES = 16  # this many names that differ only in a number are one block of measurements
+_CONTACT = (
+    r"^\s*(?:\S+@\S+\.\S+|https?://\S+|\+?\(?[0-9]{2,4}\)?[-. ][0-9]{2,4}[-. ][-0-9 ]{4,}|[0-9]{6}-[0-9*]{7})\s*$"
+)
+
+
+def series_names(names: Sequence[str]) -> set[str]:
+    """The names that belong to a long numbered series, such as pixel0 to pixel783."""
+    stems: dict[str, list[str]] = {}
+    for name in names:
+        stems.setdefault(re.sub(r"\d+", "0", name), []).append(name)
+    return {name for members in stems.values() if len(members) >= _SERIES for name in members}
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float():
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    return column.cast(pl.String)
+
+
+def as_categories(column: pl.Series) -> pl.Series:
+    """Trimmed NFC text. Spellings that differ only in case become the commonest of them."""
+    text = as_text(column)
+    counts = text.alias("cell").drop_nulls().value_counts().sort("count", "cell", descending=True)
+    clean = pl.col("cell").str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
+    counts = counts.with_columns(clean=clean.str.replace(r"^(-?[0-9]+)[.,]0+$", "$1"))
+    lower = pl.col("clean").str.to_lowercase()
+    # "None" is a real answer to questions such as which plan or which allergy.
+    levels = counts.select(pl.when(~lower.is_in(list(MISSING - {"none"}))).then(pl.col("clean").first().over(lower)))
+    return text.replace_strict(counts["cell"], levels.to_series(), default=None, return_dtype=pl.String)
+
+
+def prose_size(column: pl.Series) -> float:
+    """About how many words a filled cell has. Scripts written without spaces count a word in every three letters."""
+    cells = column.drop_nulls().str.head(300)
+    if len(cells) > 2000:
+        cells = cells.gather(cells.hash().arg_sort().gather_every(len(cells) // 1000))
+    dense = cells.str.count_matches(r"[\p{Hangul}\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}]") / 3
+    spaced = cells.str.count_matches(r"\S*\p{L}\S*").cast(pl.Float64)
+    return float(dense.zip_with(dense > spaced, spaced).mean() or 0)  # type: ignore[arg-type]
+
+
+def is_numbers(numbers: Numbers) -> bool:
+    return max(numbers.read("."), numbers.read(",")) >= max(1, READABLE * numbers.filled)
+
+
+def kind_of_numbers(values: pl.Series, cells: pl.Series) -> Kind:
+    """`values` are the column's `cells` as numbers."""
+    values = values.drop_nulls()
+    if values.is_empty():
+        return "empty"
+    low, high, name = float(values.min()), float(values.max()), words.key(cells.name)  # type: ignore[arg-type]
+    if words.DATE.search(name) and read_days(values).first.count() == len(values):
+        return "date"
+    if high - low <= 1e-15 * abs(high) and len(cells) > 1 and high < 2**53:
+        return "constant"
+    if values.dtype.is_float() and not (values == values.round()).all():
+        return "number"
+    distinct = values.n_unique()
+    padded = cells.dtype == pl.String and cells.str.contains(r"^\s*(?:0[0-9]+|\+[0-9]{9,})\s*$").sum() > 0.05 * len(
+        values
+    )
+    if padded or words.IDENTIFIER.search(name):
+        return "category" if distinct <= min(_FEW_CODES, len(values) / 3) else "id"
+    if distinct >= max(8, 0.99 * len(values)):
+        counting = high - low < 1.2 * distinct or (distinct >= 30 and values.is_sorted() and high - low < 10 * distinct)
+        long_code = low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}") and high - low < 0.1 * high
+        if counting or long_code or low >= 1e14:
+            return "id"
+    coded = distinct <= _FEW_CODES and (words.CODED.search(name) or words.PERIOD.search(name))
+    return "category" if coded else "number"
+
+
+def kind_of_text(column: pl.Series) -> Kind:
+    """For a column that does not hold numbers."""
+    column = column.cast(pl.String)
+    short = column.filter(column.str.len_bytes() < 12).str.strip_chars().str.to_lowercase()
+    filled = column.count() - int(short.is_in(list(MISSING)).sum())
+    if not filled:
+        return "empty"
+    if column.str.contains(r"^.{0,16}\d\d").sum() >= READABLE * filled <= read_days(column).first.count():
+        return "date"
+    name, size, distinct = words.key(column.name), prose_size(column), column.drop_nulls().n_unique()
+    if distinct <= 1000:
+        distinct = as_categories(column).drop_nulls().n_unique()
+    if distinct == 1 and len(column) > 1:
+        return "constant"
+    many = distinct > min(_FEW_CODES, filled / 2)
+    if column.str.contains(_CONTACT).sum() > filled / 2:
+        return "id"
+    if many and (words.IDENTIFIER.search(name) or (words.PERSONAL.search(name) and distinct > filled / 10)):
+        return "id"
+    if words.COMMENT.search(name) and size >= 1.5 and (many or (size >= 3 and filled > len(column) / 2)):
+        return "text"
+    if many and size >= (2.5 if distinct > filled / 2 else 4):
+        return "text"
+    return "id" if distinct > max(filled / 2, 5) else "category"

@@ -1,0 +1,72 @@
+"""Excel workbooks."""
+
+import zipfile
+from pathlib import Path
+
+import fastexcel
+import polars as pl
+
+from moim.core.errors import MoimError
+from moim.tables import words
+from moim.tables.header import HEAD_ROWS, find_header, under_header
+from moim.tables.table import MAX_WORKBOOK_BYTES, Table, check_memory
+
+# A sheet with fewer cells than this share of the largest is a cover or a legend.
+_COVER_SHARE = 0.2
+
+
+def _check_size(path: Path) -> None:
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        size = sum(member.file_size for member in archive.infolist())
+    if size > MAX_WORKBOOK_BYTES:
+        raise MoimError(
+            f"{path.name} unpacks to {size / 1e9:.1f} GB and the limit is {MAX_WORKBOOK_BYTES / 1e9:.0f} GB. "
+            "Save the sheet as CSV."
+        )
+    check_memory(size)
+
+
+def _head(book: fastexcel.ExcelReader, name: str) -> fastexcel.ExcelSheet:
+    return book.load_sheet(name, header_row=None, skip_rows=0, n_rows=HEAD_ROWS, dtypes="string")
+
+
+def _choose(book: fastexcel.ExcelReader, wanted: str | None) -> fastexcel.ExcelSheet:
+    """The top of the sheet asked for by name or number, or else of the first visible one that holds a table."""
+    names = book.sheet_names
+    if wanted is not None:
+        numbered = [name for number, name in enumerate(names, 1) if str(number) == wanted]
+        found = [name for name in names if words.key(name) == words.key(wanted)] + numbered
+        if not found:
+            raise MoimError(f"There is no sheet {wanted!r}. The sheets are: {', '.join(map(repr, names))}.")
+        return _head(book, wanted if wanted in names else found[0])
+    heads = [_head(book, name) for name in names]
+    sizes = [head.total_height * head.width * (head.visible == "visible") for head in heads]
+    return next(head for head, size in zip(heads, sizes, strict=True) if size >= _COVER_SHARE * max(sizes))
+
+
+def _narrowed(column: pl.Series) -> pl.Series:
+    """Excel keeps whole numbers as floats and days as midnights."""
+    if column.dtype == pl.Float64 and ((column == column.round()) & (column.abs() < 2**53)).all():
+        return column.cast(pl.Int64)
+    if column.dtype == pl.Datetime and (column == column.dt.truncate("1d")).all():
+        return column.dt.date()
+    return column
+
+
+def read_workbook(path: Path, sheet: str | None) -> Table:
+    _check_size(path)
+    book = fastexcel.read_excel(path.read_bytes())
+    top = _choose(book, sheet)
+    head = top.to_polars().rows()
+    if not any(cell and cell.strip() for row in head for cell in row):
+        raise MoimError(f"Sheet {top.name!r} of {path.name} is empty. Pick a sheet with data by --sheet.")
+    header = find_header(head)
+    if header.skip >= top.total_height:
+        return Table(pl.DataFrame(), path.name)
+    body = book.load_sheet(top.name, header_row=None, skip_rows=header.skip, schema_sample_rows=None).to_polars()
+    frame, notes = under_header(body, header)
+    if others := [name for name in book.sheet_names if name != top.name]:
+        notes = (f"Read sheet {top.name!r}; --sheet picks another ({', '.join(map(repr, others))}).", *notes)
+    return Table(pl.DataFrame([_narrowed(column) for column in frame]), path.name, "xlsx", notes)

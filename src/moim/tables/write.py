@@ -1,0 +1,122 @@
+"""Tables to files in which text stays text."""
+
+import json
+from pathlib import Path
+
+import polars as pl
+
+from moim.core.errors import MoimError
+from moim.core.progress import notice
+
+FORMATS = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl")
+EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL = 1_048_575, 16_384, 32_767
+
+_FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
+_NEGATIVE = r"^\s*-(?:\p{Sc}?[0-9.,]+(?:[eE][-+]?[0-9]+|[%\p{Sc}원])?)?\s*$"
+_FIGURES = r"^[-+0-9\s.,%()]*$"
+
+
+def excel_obstacle(frame: pl.DataFrame) -> str | None:
+    """Why a sheet cannot hold the frame, if it cannot."""
+    if frame.height > EXCEL_ROWS:
+        return f"{frame.height:,} rows are more than Excel's {EXCEL_ROWS:,}"
+    if frame.width > EXCEL_COLUMNS:
+        return f"{frame.width:,} columns are more than Excel's {EXCEL_COLUMNS:,}"
+    for column in _flat(frame).select(pl.col(pl.String)):
+        long = column.filter(column.str.len_bytes() > EXCEL_CELL)
+        if (long.str.len_chars() + long.str.count_matches(r"[\x{10000}-\x{10FFFF}]") > EXCEL_CELL).any():
+            return f"column {column.name!r} has a cell longer than Excel's {EXCEL_CELL:,} characters"
+    return None
+
+
+def write_table(frame: pl.DataFrame, path: Path) -> Path:
+    """Write in the format of the suffix and return the path. What a sheet cannot hold goes to a .csv, with a notice."""
+    kind = path.suffix.lower().removeprefix(".")
+    if kind not in FORMATS:
+        raise MoimError(f"Cannot write {path.name}. Use one of these formats: {', '.join(FORMATS)}.")
+    if kind == "xlsx" and (obstacle := excel_obstacle(frame)):
+        notice(f"Writing {path.stem}.csv instead of {path.name}: {obstacle}.")
+        kind, path = "csv", path.with_suffix(".csv")
+    if kind == "xlsx":
+        _write_sheet(_flat(frame), path)
+    elif kind in ("csv", "tsv"):
+        safe = pl.DataFrame([_defused(column) for column in _flat(frame)])
+        safe.columns = _defused(pl.Series(frame.columns)).to_list()
+        safe.write_csv(path, include_bom=True, separator="," if kind == "csv" else "\t")
+    else:
+        {"parquet": frame.write_parquet, "json": frame.write_json, "jsonl": frame.write_ndjson}[kind](path)  # type: ignore[operator]
+    return path
+
+
+def _flat(frame: pl.DataFrame) -> pl.DataFrame:
+    """Columns that a cell cannot hold as they are, as text."""
+
+    def flat(column: pl.Series) -> pl.Series:
+        if column.dtype.is_nested():
+            cells = [None if v is None else json.dumps(v, ensure_ascii=False, default=str) for v in column.to_list()]
+            return pl.Series(column.name, cells, pl.String)
+        if column.dtype == pl.Binary:
+            return column.bin.encode("hex")
+        if column.dtype in (pl.Duration, pl.Object):
+            return pl.Series(column.name, [None if v is None else str(v) for v in column], pl.String)
+        return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum, pl.Null) else column
+
+    return pl.DataFrame([flat(column) for column in frame])
+
+
+def _defused(column: pl.Series) -> pl.Series:
+    """An apostrophe before each cell that a spreadsheet would run. Signed numbers and phone numbers stay as they are."""
+    if column.dtype != pl.String or not (risky := column.str.contains(_FORMULA)).any():
+        return column
+    risky = risky.fill_null(False) & ~column.str.contains(_NEGATIVE)
+    if risky.any():
+        figures = column.str.contains(_FIGURES)
+        if figures.sum() > 0.8 * column.count():
+            risky &= ~figures
+    return ("'" + column).zip_with(risky.fill_null(False), column).alias(column.name)
+
+
+def _write_sheet(frame: pl.DataFrame, path: Path) -> None:
+    import xlsxwriter
+
+    try:
+        with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}) as book:
+            sheet, bold = (
+                book.add_worksheet(path.stem[:31] if path.stem.isalnum() else None),
+                book.add_format({"bold": 1}),
+            )
+            columns, writers = [], []
+            for j, column in enumerate(map(_for_sheet, frame)):
+                shown = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}.get(column.dtype.base_type())  # type: ignore[call-overload]
+                longest = column.head(200).cast(pl.String).str.len_bytes().max() or 0
+                width = min(60, max(len(column.name.encode()), longest, 6) + 3)  # type: ignore[type-var, operator]
+                sheet.set_column(j, j, width, book.add_format({"num_format": shown}) if shown else None)
+                sheet.write_string(0, j, column.name, bold)
+                columns.append(column)
+                by_type = {pl.String: sheet.write_string, pl.Boolean: sheet.write_boolean}
+                writers.append(
+                    sheet.write_datetime if shown else by_type.get(column.dtype.base_type(), sheet.write_number)
+                )  # type: ignore[call-overload]
+            sheet.freeze_panes(1, 0)
+            sheet.autofilter(0, 0, frame.height, frame.width - 1)
+            for i, row in enumerate(pl.DataFrame(columns).iter_rows(), 1):
+                for j, cell in enumerate(row):
+                    if cell is not None:
+                        writers[j](i, j, cell)
+    except xlsxwriter.exceptions.FileCreateError as error:
+        raise error.args[0] from None
+
+
+def _for_sheet(column: pl.Series) -> pl.Series:
+    """Excel has 15 digits, no infinity, no time zone and no day before 1900. What it would change goes as text."""
+    dtype = column.dtype
+    if dtype.is_float():
+        column = column.fill_nan(None)
+        if column.is_infinite().any():
+            return column.cast(pl.String)
+        return column if dtype == pl.Float64 else column.cast(pl.String).cast(pl.Float64)
+    if dtype.is_numeric():
+        return column.cast(pl.String) if (column.cast(pl.Float64).abs() >= 1e15).any() else column
+    if dtype in (pl.Date, pl.Datetime) and not getattr(dtype, "time_zone", None) and (column.dt.year() > 1900).all():
+        return column
+    return column if dtype == pl.Boolean else column.cast(pl.String)
