@@ -1,0 +1,170 @@
+"""The report as a reader uses it, in headless Chromium."""
+
+import csv
+import itertools
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from moim.report.html import notebook_html, render
+
+MARKUP = """</script><b class="planted">x</b><img class='planted' src=x><!-- $n {n}"""
+
+
+def settle(page):
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+
+def picture(page):
+    settle(page)
+    return page.evaluate("document.querySelector('#map canvas').toDataURL()")
+
+
+def names(page):
+    settle(page)
+    return page.locator("#names button:visible")
+
+
+def centre(locator):
+    box = locator.bounding_box()
+    return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+
+
+def downloaded(page):
+    with page.expect_download() as download:
+        page.click("#download")
+    with download.value.path().open(encoding="utf-8", newline="") as file:
+        assert file.read(1) == "\ufeff"
+        return list(csv.DictReader(file))
+
+
+def hover_near(page, name):
+    """Move away from a group's name until a point is under the pointer."""
+    x, y = centre(name)
+    for dy in range(22, 80, 6):
+        page.mouse.move(x, y + dy)
+        if page.is_visible("#tip"):
+            return x, y + dy
+    raise AssertionError("no point near the name")
+
+
+def test_search_lists_and_downloads_masked_rows(open_report, make_data):
+    data = make_data()
+    texts = data.rows.cells["의견"].to_list()
+    texts[10], texts[11] = '=_= 별로, "정말"\n010-1234-5678', "별로 (Refund)"
+    cells = data.rows.cells.with_columns(의견=pl.Series(texts))
+    page = open_report(replace(data, rows=replace(data.rows, cells=cells)))
+    before = picture(page)
+
+    page.fill("#search", "별로")
+    assert page.locator("#rows mark").all_inner_texts() == ["별로", "별로"]
+    assert picture(page) != before
+    rows = downloaded(page)
+    assert [row["의견"] for row in rows] == ["""'=_= 별로, "정말"\n***-****-****""", "별로 (Refund)"]
+    assert (rows[0]["row"], rows[0]["group"], rows[0]["group_name"]) == ("11", "4", "쿠폰 적용")
+
+    page.fill("#search", "(refund")
+    assert page.locator("#rows tbody tr").count() == 1
+    page.fill("#search", "no such words")
+    assert page.inner_text("#found a") == "No comments match"
+    page.keyboard.press("Escape")
+    assert page.is_hidden("#rows")
+    assert picture(page) == before
+
+
+def test_hover_click_and_lasso_find_the_rows_under_them(open_report, make_data):
+    page = open_report(make_data())
+    name = names(page).filter(has_text="환불 요청")
+    point = hover_near(page, name)
+    hovered = page.inner_text("#tip p")
+    assert hovered.startswith("환불 요청 문의")
+
+    page.mouse.click(*point)
+    assert page.locator("#rows td.is-text").first.inner_text() == hovered
+    assert page.inner_text("#rows h2") == "환불 요청 100 comments"
+    page.click("#more")
+    assert page.locator("#rows tbody tr").count() == 100
+
+    page.click("#clear")
+    page.click("#lasso")
+    x, y = centre(names(page).filter(has_text="환불 요청"))
+    page.mouse.move(x - 130, y - 110)
+    page.mouse.down()
+    for dx, dy in [(130, -110), (130, 110), (-130, 110)]:
+        page.mouse.move(x + dx, y + dy)
+    page.mouse.up()
+    rows = downloaded(page)
+    assert len(rows) >= 95
+    assert {row["group_name"] for row in rows} == {"환불 요청"}
+
+
+def test_levels_views_colours_and_zoom_work_by_keyboard(open_report, make_data):
+    page = open_report(make_data())
+    assert names(page).count() == page.locator(".ranking button:visible").count() == 6
+    seen = {picture(page)}
+    for control, key in [("#levels :checked", "ArrowLeft"), ("#views :checked", "ArrowRight"), ("#map", "+")]:
+        page.press(control, key)
+        seen.add(picture(page))
+    page.press("#map", "0")
+    for column in ("Confidence", "작성일", "평점", "채널"):
+        page.select_option("#colour", label=column)
+        seen.add(picture(page))
+    assert len(seen) == 8
+    assert names(page).count() == page.locator("summary:visible").count() == 2
+    assert page.locator("#legend button").all_inner_texts() == ["앱", "웹", "전화", "Outliers"]
+
+    page.press(".ranking button:visible >> nth=0", "Enter")
+    assert page.inner_text("#rows h2") == "배송 지연 300 comments"
+    page.press("#legend .outliers", "Enter")
+    assert page.locator("#rows tbody tr").count() == 12
+    page.press(".leaves a >> nth=4", "Enter")
+    assert page.is_visible("#group-recommended-4 .body")
+
+
+def test_markup_shows_as_text_everywhere(open_report, make_data):
+    page = open_report(make_data(tag=MARKUP))
+    page.select_option("#colour", label="채널" + MARKUP)
+    page.fill("#search", "<b")
+    hover_near(page, names(page).first)
+    assert page.locator(".planted").count() == 0
+    assert MARKUP in page.title()
+    places = (
+        ".source #tip #names #legend #colour #rows .ranking .keywords .traits .quotes .tree .heat #members #columns"
+    )
+    for place in [*places.split(), "#loadings", "#settings"]:
+        assert MARKUP in page.locator(place).first.text_content(), place
+
+
+def test_names_never_overlap_and_a_narrow_window_does_not_scroll_sideways(open_report, make_data):
+    page = open_report(make_data(n=2000, k=60))
+    for width in (1280, 360):
+        page.set_viewport_size({"width": width, "height": 800})
+        boxes = names(page).evaluate_all("(nodes) => nodes.map((node) => node.getBoundingClientRect())")
+        assert len(boxes) >= 10
+        for a, b in itertools.combinations(boxes, 2):
+            assert a["right"] < b["left"] or b["right"] < a["left"] or a["bottom"] < b["top"] or b["bottom"] < a["top"]
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+    assert page.pdf().startswith(b"%PDF")
+
+
+def test_pictures_show_and_a_single_row_draws(open_report, make_data):
+    data = make_data(n=1, k=1)
+    rows = replace(data.rows, cells=pl.DataFrame(), text=None, label=None, images=np.arange(64)[None])
+    page = open_report(replace(data, rows=rows))
+    names(page).click()
+    assert page.evaluate("document.querySelector('#rows img').decode().then(() => true)")
+    assert page.locator(".pictures img:visible").evaluate("(image) => image.naturalWidth") == 8
+
+
+def test_an_assign_report_lists_its_changes(open_report, make_assigned):
+    page = open_report(render(make_assigned([0.3, 0.05, 0.17, 0.16, 0.32, None]), "ko"))
+    assert page.inner_text("h1") == "의견 600건에서 새 주제 1개가 나타났습니다."
+    listed = [page.locator(f"#{key} a").all_inner_texts() for key in ("new_themes", "grew", "shrank")]
+    assert listed == [["상담원 연결"], ["환불 요청"], ["배송 지연", "쿠폰 적용"]]
+
+
+def test_the_notebook_frame_works_in_its_sandbox(open_report, make_data):
+    frame = open_report('<meta charset="utf-8">' + notebook_html(make_data())).frame_locator("iframe")
+    frame.locator("#group-recommended-1 .body a").click()
+    assert frame.locator("#rows h2").inner_text() == "환불 요청 100 comments"
