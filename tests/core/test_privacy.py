@@ -36,6 +36,7 @@ def test_numbers_are_hidden_however_they_are_typed(number):
         ("KIM＠GMAIL.COM", "***＠*****.***"),
         ("kim @ daum . net 입니다", "*** @ **** . *** 입니다"),
         ("kim[at]gmail[dot]com", "***[**]*****[***]***"),
+        ("mail kim at yahoo dot com", "mail *** ** ***** *** ***"),
         ("kim골뱅이네이버닷컴", "***********"),
         ("답장은 홍길동@example.com", "답장은 ***@*******.***"),
         ("kim@naver 로", "***@***** 로"),

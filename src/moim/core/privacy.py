@@ -55,12 +55,13 @@ _ENDING = "(?:(?:com|net|org|edu|kr)(?![a-z])|컴|넷|한국)"
 _EMAIL = re.compile(
     rf"{_LOCAL}(?:@(?:[{_LATIN}-]{{1,63}}+\.){{1,8}}[a-z]{{2,24}}"
     rf"| ?(?:@|[(\[]at[)\]]|골뱅이) ?(?:[{_LATIN}가-힣-]{{1,63}}?{_DOT}){{1,3}}{_ENDING}"
+    rf"| at (?:(?:[{_LATIN}-]{{1,63}} dot ){{1,3}}|(?:gmail|yahoo|hotmail|outlook|naver)\.){_ENDING}"
     r"|@(?:naver|gmail|hanmail|daum|nate|kakao|네이버|지메일))",
     re.IGNORECASE,
 )
 
 # Most comments hold nothing of the kind and leave after this one search.
-_HINT = re.compile(r"[@＠]|골뱅이|[(\[](?i:at)[)\]]|[공영0][일1][공영0]|\d(?:\D{0,3}\d){5}")
+_HINT = re.compile(r"[@＠]|골뱅이|[(\[ ][aA][tT][)\] ]|[공영0][일1][공영0]|\d(?:\D{0,3}\d){5}")
 
 
 def mask(text: str) -> str:
