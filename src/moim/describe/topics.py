@@ -1,0 +1,85 @@
+"""What each topic of comments is: its name, its keywords, and comments to read."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from moim.core.types import Array
+from moim.describe.names import keywords, name_topics
+from moim.describe.phrases import SAMPLE, Phrase, count_phrases
+from moim.describe.second import topic_centers
+
+N_TYPICAL, N_BORDERLINE = 5, 3
+# Comments that share more of their words than this are copies of one another.
+_MOST_OVERLAP = 0.5
+_CANDIDATES = 150
+
+
+class Comments(Protocol):
+    """Distinct comments in a shuffled order, with their unit vectors."""
+
+    @property
+    def texts(self) -> Sequence[str]: ...
+
+    @property
+    def matrix(self) -> Array: ...
+
+    def phrases(self, row: int) -> Sequence[Phrase]: ...
+
+
+@dataclass(frozen=True)
+class Topic:
+    """Examples are rows of the comments' matrix."""
+
+    name: str
+    keywords: tuple[tuple[str, float], ...]
+    typical: tuple[int, ...]
+    borderline: tuple[int, ...]
+
+
+def describe_topics(
+    comments: Comments, labels: Array, confidence: Array, n_topics: int, *, taken: Collection[str] = ()
+) -> list[Topic]:
+    """Describe topics 0 to `n_topics` - 1. Comments labelled -1 serve only as contrast; no name is one of `taken`.
+
+    Each distinct comment counts once, so repeating one does not put its words into a name.
+    """
+    order = np.argsort(labels, kind="stable")
+    rest, *members = np.split(order, np.searchsorted(labels[order], np.arange(n_topics)))
+    # Several samples of the contrast, which may be far larger than any topic.
+    usages = count_phrases(comments.phrases, [*members, *np.array_split(rest, 4)])[:n_topics]
+    in_korean = sum(any("가" <= c <= "힣" for c in text[:50]) for text in comments.texts[:100]) > min(
+        50, len(labels) / 2
+    )
+    names = name_topics(usages, taken, "기타" if in_korean else "other")
+    centers = topic_centers(comments.matrix, labels, n_topics)
+    topics = []
+    for name, usage, rows, center in zip(names, usages, members, centers, strict=True):
+        sample = rows[:SAMPLE]
+        closeness = comments.matrix[sample] @ center
+        merit = closeness * (0.5 + confidence[sample]) * _readability([comments.texts[row] for row in sample])
+        typical = _varied(comments, sample[np.argsort(-merit, kind="stable")], N_TYPICAL)
+        doubtful = sample[np.lexsort((closeness, confidence[sample]))]
+        borderline = _varied(comments, doubtful[~np.isin(doubtful, typical)], N_BORDERLINE)
+        topics.append(Topic(name, keywords(usage), typical, borderline))
+    return topics
+
+
+def _readability(texts: Sequence[str]) -> Array:
+    """Up to 1 for a comment long enough to say something and short enough to read at a glance."""
+    lengths = np.array([len(text) for text in texts])
+    return np.asarray(np.minimum(np.minimum(lengths / 20, 160 / lengths), 1) ** 0.3)
+
+
+def _varied(comments: Comments, rows: Array, count: int) -> tuple[int, ...]:
+    """The first `count` of `rows` that are not copies of an earlier one."""
+    chosen: dict[int, set[str]] = {}
+    for row in rows[:_CANDIDATES].tolist():
+        words = {term for phrase in comments.phrases(row) for term in phrase.terms} or {comments.texts[row]}
+        if all(len(words & other) <= _MOST_OVERLAP * len(words | other) for other in chosen.values()):
+            chosen[row] = words
+        if len(chosen) == count:
+            break
+    return tuple(chosen)

@@ -1,0 +1,71 @@
+"""Raw answers to the distinct, masked comments that are worth reading."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from hashlib import blake2b
+
+import numpy as np
+
+from moim.core.privacy import mask
+from moim.core.rows import row_hashes
+from moim.core.types import Array
+
+# Only this many characters of a comment are read: about eight pages.
+MAX_CHARS = 20_000
+
+EMOJI = "\u2600-\u27bf\u2b50\U0001f300-\U0001faff"
+
+# Full-width ASCII is folded by hand, since NFKC would also turn ㅋㅠ into 큐.
+_PLAIN = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | dict.fromkeys(map(ord, "‘’"), ord("'"))
+_FOLDABLE = re.compile("[\uff01-\uff5e‘’]")
+_INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff\ud800-\udfff]")
+_BLANK = re.compile(r"(?:[\s\x00-\x1f\x7f-\x9f\u3164]|<br ?/?>|&nbsp;)+")
+_NOT_CONTENT = re.compile(rf"[^\w{EMOJI}]+|[_ㅡㆍ]+")
+_NO_ANSWER = re.compile(
+    r"(?:(?:딱히|특별히|별로|별도|아직|현재|지금|따로|특별한|별다른|기타)[은는]?)*"
+    r"(?:(?:해당|의견|특이|건의|내용|사항|할말|답변|응답|생각나는[게것거])[이가은는]?)*"
+    r"(?:없(?:음|다|어|어요|어용|네요|습니다|슴|슴다|읍니다|음요|는것같(?:아요|습니다))?|업음|업슴|읍슴)"
+    r"|(?:잘)?(?:모름|몰라요?|모르겠(?:음|다|어요|습니다|네요))|무|무응답|딱히|패스|ㄴㄴ?|x+"
+    r"|na|nan|nil|null|none|no|nope|idk|blank|notapplicable|notsure|(?:i)?dontknow"
+    r"|(?:nothing|none|no(?:comments?|answer|opinion|idea|suggestions?))(?:else|really|toadd|tosay|atthistime)?|"
+)
+_LONGEST_NO_ANSWER = 40
+
+
+def clean(text: str | None) -> str:
+    """`text` in NFC on one line, with personal numbers masked; "" if it is blank, punctuation or a way to say "none"."""
+    if not isinstance(text, str):
+        return ""
+    text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text.strip()[: 4 * MAX_CHARS]))
+    if _FOLDABLE.search(text):
+        text = text.translate(_PLAIN)
+    text = mask(_BLANK.sub(" ", text).strip())[:MAX_CHARS]
+    content = _NOT_CONTENT.sub("", text)
+    return "" if len(content) <= _LONGEST_NO_ANSWER and _NO_ANSWER.fullmatch(content.lower()) else text
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Distinct comments in hash order: a seeded shuffle, so any prefix is a fair sample of them."""
+
+    texts: list[str]
+    first: Array  # an input row that holds each text
+    inverse: Array  # each input row's position in `texts`; -1 for an empty answer
+    counts: Array
+
+
+def distinct_answers(texts: Sequence[str | None], vectors: Array | None, seed: int) -> Answers:
+    """Clean and collapse `texts`. Equal texts that come with different vectors stay apart."""
+    cleaned = {text: clean(text) for text in set(texts)}
+    salt = str(seed).encode()
+    digests = {text: blake2b(salt + text.encode(), digest_size=8).digest() for text in cleaned.values()}
+    rows = np.flatnonzero([bool(cleaned[text]) for text in texts])
+    hashes = np.frombuffer(b"".join(digests[cleaned[texts[row]]] for row in rows.tolist()), "<u8")
+    if vectors is not None:
+        hashes = hashes ^ row_hashes(vectors)[rows]
+    _, first, found, counts = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
+    inverse = np.full(len(texts), -1)
+    inverse[rows] = found
+    return Answers([cleaned[texts[row]] for row in rows[first].tolist()], rows[first], inverse, counts)

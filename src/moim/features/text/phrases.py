@@ -1,0 +1,175 @@
+"""The phrases of a comment that could name a topic, written the way a heading would put them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from moim.describe.phrases import Phrase
+from moim.features.text import korean, lexicon
+from moim.features.text.words import Word
+
+# Only the start of a long document is searched, in words.
+_MOST_WORDS = 600
+_LONGEST = 4
+
+# How well each shape of phrase serves as a name; a noun phrase is 1.
+_STATEMENT, _BARE_PREDICATE, _BARE_VERB = 0.9, 0.7, 0.35
+
+
+def find_phrases(sentence: Sequence[Word]) -> list[Phrase]:
+    """Each distinct phrase once."""
+    sentence = sentence[:_MOST_WORDS]
+    in_korean = bool(sentence) and sentence[0].tag.isupper()
+    found = _korean_phrases(_chunks(sentence)) if in_korean else _plain_phrases(sentence)
+    return list({phrase.key: phrase for phrase in found}.values())
+
+
+def _phrase(text: str, terms: Sequence[str], extras: Sequence[str] = (), fitness: float = 1.0) -> Phrase:
+    return Phrase(" ".join(sorted([*terms, *extras])), text, tuple(terms), fitness)
+
+
+def _plain_phrases(sentence: Sequence[Word]) -> Iterator[Phrase]:
+    """Runs of words from one content word to another, without articles and auxiliaries: "card not arrived"."""
+    words = [word for word in sentence if word.form.lower() not in lexicon.SKIPPED]
+    lower = [word.form.lower() for word in words]
+    for start, first in enumerate(words):
+        if first.tag == "piece":
+            yield from _unspaced_phrases(words[start : start + _LONGEST])
+        if first.tag != "word" or not (first.weight or lower[start] in lexicon.NEGATIONS):
+            continue
+        shown: list[str] = []
+        terms: list[str] = []
+        extras: list[str] = []
+        for word, form in zip(words[start : start + _LONGEST], lower[start : start + _LONGEST], strict=True):
+            shown.append(word.form if word.weight and not word.form.istitle() else form)
+            if word.tag == "word" and word.weight and word.term not in terms:
+                terms.append(word.term)
+            elif form in lexicon.NEGATIONS and not extras:
+                extras.append("not")
+                continue
+            elif form in lexicon.PARTICLES and terms:
+                extras.append(form)
+            elif terms and (form in lexicon.LINKS or form in lexicon.FOREIGN):
+                continue
+            else:
+                break
+            yield _phrase(" ".join(shown), terms, extras, 1.0 if first.weight else _BARE_PREDICATE)
+
+
+def _unspaced_phrases(pieces: Sequence[Word]) -> Iterator[Phrase]:
+    """Overlapping pairs of characters, put back together."""
+    text, terms = pieces[0].form[0], []
+    for piece in pieces:
+        if piece.tag != "piece" or not piece.weight or piece.form[0] != text[-1]:
+            return
+        text += piece.form[1:]
+        terms.append(piece.term)
+        yield _phrase(text, terms)
+
+
+class _Chunk(NamedTuple):
+    """A Korean word without its particles and endings."""
+
+    kind: str  # "noun", "verb", "adjective", "not", "of", "before" (the ending before a noun), "skip" or "stop"
+    text: str = ""  # of a verb or adjective: the stem
+    term: str = ""  # "" if it carries no subject
+    tag: str = ""
+    spaced: bool = True
+
+
+def _chunks(sentence: Sequence[Word]) -> list[_Chunk]:
+    """Morphemes joined into words: 비 + 대면, 편의 + 성, 편리 + 하."""
+    chunks: list[_Chunk] = []
+    for i, word in enumerate(sentence):
+        tag, last = word.tag.partition("-")[0], chunks[-1] if chunks else _Chunk("stop")
+        if tag in ("NNG", "NNP", "SL", "XR") and word.weight:
+            prefix = sentence[i - 1] if i and sentence[i - 1].tag == "XPN" else None
+            chunk = _Chunk("noun", word.form, word.term, tag, word.spaced)
+            if prefix:
+                chunk = chunk._replace(text=prefix.form + word.form, term=prefix.form + word.term, spaced=prefix.spaced)
+            if _is_fragment(last, chunk):
+                chunks[-1] = last._replace(text=last.text + chunk.text, term=last.term + chunk.term)
+            else:
+                chunks.append(chunk)
+        elif tag == "XSN" and last.kind == "noun":
+            if word.form not in ("들", "님", "쯤", "씩", "끼리", "째"):
+                suffix = "" if word.form == "적" else word.form
+                chunks[-1] = last._replace(text=last.text + word.form, term=last.term + suffix)
+        elif tag == "XSA" and last.kind == "noun":
+            chunks[-1] = last._replace(kind="adjective", text=last.text + word.form, tag=word.tag.replace("XSA", "VA"))
+        elif tag in ("VV", "VA") and (word.weight or word.term in lexicon.KOREAN_LIGHT):
+            kind = "adjective" if tag == "VA" else "verb"
+            chunks.append(_Chunk(kind, word.form, word.term if word.weight else "", word.tag))
+        elif tag == "XSV" and last.kind == "noun":
+            chunks.append(_Chunk("verb", word.form, "", "XSV"))
+        elif tag == "MAG" and word.form in lexicon.KOREAN_NEGATIONS:
+            chunks.append(_Chunk("not", word.form))
+        elif tag == "VX" and word.form in ("않", "못하"):
+            _negate(chunks, "안" if word.form == "않" else "못")
+        elif tag == "JKG":
+            chunks.append(_Chunk("of"))
+        elif tag == "ETM" and last.kind == "adjective":
+            chunks.append(_Chunk("before"))
+        elif tag in ("JKS", "JKO", "JKC", "JX", "MAG") or (tag, word.form) == ("EC", "지"):
+            chunks.append(_Chunk("skip"))
+        else:
+            chunks.append(_Chunk("stop"))
+    return [_Chunk("stop") if chunk.kind == "noun" and chunk.tag == "XR" else chunk for chunk in chunks]
+
+
+def _is_fragment(left: _Chunk, right: _Chunk) -> bool:
+    """Whether two nouns written together are one word that Kiwi cut up, as it does with slang: 꿀 + 잼, 콜 + 센터."""
+    if left.kind != "noun" or right.spaced or "SL" in (left.tag, right.tag):
+        return False
+    return min(len(left.text), len(right.text)) == 1 and len(left.text + right.text) <= 4
+
+
+def _negate(chunks: list[_Chunk], negation: str) -> None:
+    """Rewrite a long negation (되지 않다) as the short one (안 되다), so that the two count together."""
+    while chunks and chunks[-1].kind == "skip":
+        chunks.pop()
+    if chunks and chunks[-1].kind in ("verb", "adjective"):
+        chunks.insert(-1, _Chunk("not", negation))
+    chunks.append(_Chunk("stop"))
+
+
+def _korean_phrases(chunks: list[_Chunk]) -> Iterator[Phrase]:
+    """Runs of nouns (신분증 촬영 오류), alone, after a modifier (빠른 배송) or before a predicate (로그인 안 됨)."""
+    for start, first in enumerate(chunks):
+        before = chunks[max(start - 2, 0) : start]
+        if first.kind in ("verb", "adjective") and first.term:
+            negation = [chunk.text for chunk in before[-1:] if chunk.kind == "not"]
+            text = " ".join([*negation, korean.nominal(first.text, first.tag)])
+            fitness = _BARE_PREDICATE if first.kind == "adjective" else _BARE_VERB
+            yield _phrase(text, [first.term], ["안"] * len(negation), fitness)
+        text, terms = "", []
+        for end, chunk in enumerate(chunks[start : start + _LONGEST], start + 1):
+            if chunk.kind != "noun" or chunk.term in terms:
+                break
+            text += " " * bool(text and chunk.spaced) + chunk.text
+            terms.append(chunk.term)
+            if text.endswith("적"):  # 감동적 is no noun
+                yield _phrase(text, terms, fitness=_BARE_PREDICATE)
+                continue
+            yield _phrase(text, terms)
+            yield from _statement(text, terms, chunks[end : end + 6])
+            if [c.kind for c in before] == ["noun", "of"]:
+                yield _phrase(f"{before[0].text}의 {text}", [before[0].term, *terms])
+            elif [c.kind for c in before] == ["adjective", "before"] and before[0].term:
+                if start < 3 or chunks[start - 3].kind != "not":
+                    yield _phrase(f"{korean.adnominal(before[0].text, before[0].tag)} {text}", [before[0].term, *terms])
+
+
+def _statement(subject: str, terms: Sequence[str], rest: Sequence[_Chunk]) -> Iterator[Phrase]:
+    """The nouns with the predicate that follows them, if one does."""
+    rest = [chunk for chunk in rest if chunk.kind != "skip"]
+    negation = [chunk.text for chunk in rest[:1] if chunk.kind == "not"]
+    for verb in rest[len(negation) : len(negation) + 1]:
+        if verb.kind not in ("verb", "adjective") or verb.term in terms:
+            return
+        if verb.term or negation or verb.text in ("없", "안되", "못하"):
+            said = {"안되": "안 됨", "못하": "못 함"}.get(verb.text) or korean.nominal(
+                verb.text, verb.tag.replace("XSV", "VV")
+            )
+            text = " ".join([subject, *negation, said])
+            extras = [] if verb.term and not negation else ["없" if verb.text == "없" else "안"]
+            yield _phrase(text, [*terms, verb.term] if verb.term else terms, extras, _STATEMENT)

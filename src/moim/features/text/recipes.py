@@ -1,0 +1,88 @@
+"""Which views a set of comments gets, and how much each counts."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from moim.core.types import Array
+from moim.features.text import learn
+from moim.features.text.bags import Bag, term_key
+from moim.features.text.models import OnnxReader, load_reader
+from moim.features.text.views import Batch, View
+
+# Columns for each view. More keep finer distinctions, and slow every later stage.
+_MODEL_WIDTH, _MORPHEME_WIDTH, _LATENT_WIDTH, _CONTEXT_WIDTH = 96, 56, 48, 48
+# Beside the context view at 1, which finds broad subjects, these keep narrow ones apart.
+_MORPHEME_WEIGHT, _LATENT_WEIGHT = 0.6, 0.45
+# The English model reads this share of the word pieces, within these bounds; a core reads about 6,000 a second.
+_READ_SHARE, _FEWEST_PIECES, _MOST_PIECES = 0.3, 60_000, 400_000
+# It reads at least this many comments, however long: fewer teach too little.
+_FEWEST_READ = 1_500
+# A model that the user names reads this many.
+_MOST_READ = 20_000
+
+
+@dataclass(frozen=True)
+class Part:
+    """A view, its weight, and the views' output for the fitted comments where that was costly to get."""
+
+    view: View
+    weight: float
+    output: Array | None = None
+
+
+def from_vectors(vectors: Array) -> list[Part]:
+    """The user's own vectors, and nothing else."""
+    return [Part(learn.vector_view(None, vectors, _MODEL_WIDTH), 1.0)]
+
+
+def from_words(batch: Batch, *, korean: bool) -> list[Part]:
+    """No sentence model: terms, their contexts, and Kiwi's vectors or, without Korean, the wording."""
+    terms = batch.bag("terms").shared(learn.MAX_FEATURES)
+    latent = learn.latent_view("terms", terms, np.sqrt(terms.rarity()), _LATENT_WIDTH)
+    if korean:
+        meaning: View = learn.morpheme_view(batch, _MORPHEME_WIDTH)
+    else:
+        wording = batch.bag("wording").shared(learn.MAX_FEATURES)
+        meaning = learn.latent_view("wording", wording, wording.rarity(), _MORPHEME_WIDTH)
+    context = learn.context_view(terms, np.hstack([meaning.apply(batch), 0.5 * latent.apply(batch)]), _CONTEXT_WIDTH)
+    return [Part(context, 1.0), Part(meaning, _MORPHEME_WEIGHT), Part(latent, _LATENT_WEIGHT)]
+
+
+def from_model(batch: Batch, name: str, *, sampled: bool) -> list[Part]:
+    """A sentence model, or its imitation if the comments are too many to read; `sampled` if `batch` is not them all."""
+    reader = load_reader(name)
+    if not isinstance(reader, OnnxReader):
+        return [_meaning(batch, name, np.ones(len(batch.texts)), _MOST_READ, sampled)]
+    costs = np.array([len(reader.pieces(text)) for text in batch.texts])
+    budget = max(np.clip(_READ_SHARE * costs.sum(), _FEWEST_PIECES, _MOST_PIECES), _FEWEST_READ * costs.mean())
+    return [_meaning(batch, name, costs, budget, sampled), _jargon(batch, reader)]
+
+
+def _meaning(batch: Batch, name: str, costs: Array, budget: float, sampled: bool) -> Part:
+    reader = load_reader(name)
+    if costs.sum() <= budget and not sampled:
+        vectors = reader.embed(batch.texts)
+        view = learn.vector_view(name, vectors, _MODEL_WIDTH)
+        return Part(view, 1.0, view.reduce(vectors))
+    read = learn.informative_rows(batch.bag("terms").shared(learn.MAX_FEATURES), costs, budget)
+    vectors = reader.embed([batch.texts[row] for row in read])
+    targets = learn.vector_view(name, vectors, _MODEL_WIDTH).reduce(vectors)
+    return Part(learn.imitating_view(batch.bag("wording"), read, targets), 1.0)
+
+
+def _jargon(batch: Batch, reader: OnnxReader) -> Part:
+    """The terms that are rare in English at large. The more of the text the model has no word for, the more they count."""
+    terms: Bag = batch.bag("terms").shared(learn.MAX_FEATURES)
+    first_word, unknown = 1_990, 40_000  # the vocabulary lists whole words by frequency, after its symbols
+    ranks: dict[int, int] = {}
+    for word in batch.tokens.words:
+        pieces = reader.pieces(word.form)[1:-1]
+        rank = max(pieces[0] - first_word, 0) if len(pieces) == 1 else unknown
+        ranks[term_key(word)] = min(rank, ranks.get(term_key(word), unknown))
+    rank_of = np.array([ranks[key] for key in terms.keys.tolist()])
+    rarity = np.log1p(rank_of / 20) / np.log1p(unknown / 20)
+    frequencies = terms.frequencies()
+    foreign = frequencies[rank_of == unknown].sum() / max(frequencies.sum(), 1)
+    view = learn.latent_view("terms", terms, (rarity**3 + 0.01).astype(np.float32), _LATENT_WIDTH)
+    return Part(view, float(np.clip(0.15 + 3 * foreign, 0, 0.7)))

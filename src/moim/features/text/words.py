@@ -1,0 +1,141 @@
+"""Comments as sequences of words, whatever the language."""
+
+import re
+import unicodedata
+from array import array
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from moim.core.types import Array
+from moim.features.text import lexicon
+from moim.features.text.clean import EMOJI
+
+# How much a word says about a comment's subject: nouns most, then verbs and adjectives, then adverbs and emoji.
+MAJOR, MINOR, FAINT = 1.0, 0.5, 0.2
+
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Khmer, kana, Han
+_UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
+_EMOJI = re.compile(f"[{EMOJI}]")
+_STRETCHED = re.compile(r"(.)\1{2,}")
+_CONTRACTION = re.compile(r"\b(?:(can)'?(?:no)?t|(wo)n'?t|(do|does|did|is|was|has|have|are)nt)\b|n't\b", re.IGNORECASE)
+_CLITIC = re.compile(r"(?<=\w)'(?:s|m|d|ll|re|ve)\b", re.IGNORECASE)
+_ENDING = re.compile(r"(?<=[a-z]{2}[^sui])s$|(?<=[a-z]{3})(?:ing|(?<!e)ed)$|(?<=us)(?:ing|ed)$")
+_TAIL = re.compile(r"(?<=[a-z]{3})e$|(?<=([b-df-hj-np-rtv-z]))\1$")
+_LONGEST_WORD = 40
+
+
+class Word(NamedTuple):
+    """One way a word is written."""
+
+    form: str
+    tag: str  # Kiwi's part of speech in a Korean comment; otherwise "word", "piece" (of unspaced script) or "mark"
+    term: str  # what its inflections share
+    weight: float  # 0 for a word with no subject
+    spaced: bool = True  # a space comes before it
+    morpheme: int = 0  # its number in Kiwi's dictionary, if it has one
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """Comment i is `words[j] for j in ids[bounds[i]:bounds[i + 1]]`."""
+
+    words: list[Word]
+    ids: Array
+    bounds: Array
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    def sentence(self, row: int) -> list[Word]:
+        return [self.words[i] for i in self.ids[self.bounds[row] : self.bounds[row + 1]].tolist()]
+
+    def take(self, rows: Array) -> "Tokens":
+        """These comments, with only the words that they use."""
+        lengths = np.diff(self.bounds)[rows]
+        bounds = np.concatenate([[0], np.cumsum(lengths)])
+        ids = self.ids[np.repeat(self.bounds[rows] - bounds[:-1], lengths) + np.arange(bounds[-1])]
+        used = np.bincount(ids, minlength=len(self.words)) > 0
+        return Tokens([self.words[i] for i in np.flatnonzero(used).tolist()], (np.cumsum(used) - 1)[ids], bounds)
+
+
+class _Numbering(dict[Hashable, int]):
+    def __missing__(self, key: Hashable) -> int:
+        number = self[key] = len(self)
+        return number
+
+
+def collect(sentences: Iterable[Iterable[Hashable]], describe: Callable[[Any], Word]) -> Tokens:
+    """Number the raw tokens of each sentence, and describe each distinct one once."""
+    numbers, ids, bounds = _Numbering(), array("i"), [0]
+    for sentence in sentences:
+        ids.extend(map(numbers.__getitem__, sentence))
+        bounds.append(len(ids))
+    return Tokens([describe(raw) for raw in numbers], np.asarray(ids), np.array(bounds))
+
+
+@cache
+def _token_pattern() -> re.Pattern[str]:
+    # `\w` leaves out combining marks, which are the vowels of Indic scripts.
+    marks = "".join(c for c in map(chr, range(0x300, 0x2000)) if unicodedata.category(c)[0] == "M")
+    return re.compile(rf"https?://\S+|[{_UNSPACED}]+|(?:[^\W_{_UNSPACED}]|[{marks}])+(?:#|\+\+)?|[^\s\-_]")
+
+
+def _spell_out(found: re.Match[str]) -> str:
+    return f"{'will' if found[2] else found[1] or found[3] or ''} not"
+
+
+def split(text: str) -> list[str]:
+    """Words and marks. Scripts written without spaces come as overlapping pairs of characters."""
+    tokens: list[str] = _token_pattern().findall(_CLITIC.sub("", _CONTRACTION.sub(_spell_out, text)))
+    return tokens if text.isascii() else [piece for token in tokens for piece in _pieces(token)]
+
+
+def _pieces(token: str) -> Iterator[str]:
+    if len(token) > 2 and _UNSPACED_RUN.fullmatch(token):
+        yield from (token[i : i + 2] for i in range(len(token) - 1))
+    else:
+        yield token
+
+
+def stem(word: str) -> str:
+    """A lower-case word without its English ending, so that charge, charges, charged and charging meet."""
+    word = _TAIL.sub("", _ENDING.sub("", word))
+    return word[:-1] + "i" if len(word) > 3 and word.endswith("y") else word
+
+
+def plain_word(form: str, stop_terms: Collection[str]) -> Word:
+    """What `split` found, described."""
+    lower = _STRETCHED.sub(r"\1\1", form.lower())
+    if _EMOJI.match(form):
+        return Word(form, "mark", form[0], FAINT)
+    if _UNSPACED_RUN.match(form):
+        return Word(form, "piece", form, 0.0 if form in stop_terms else MAJOR)
+    # Numbers are all one term, so that no order or account number reaches a name or a saved model.
+    if (form[0].isdigit() and not form[-1].isalpha()) or sum(map(str.isdigit, form)) > 3:
+        return Word("0", "mark", "0", FAINT)
+    if not form[0].isalnum() or len(form) > _LONGEST_WORD or "://" in form:
+        return Word(form[0], "mark", "", 0.0)
+    term = stem(lower)
+    empty = lower in lexicon.ENGLISH or lower in lexicon.FOREIGN or term in stop_terms or len(form) == 1
+    return Word(form, "word", term, 0.0 if empty else MAJOR)
+
+
+def mostly_latin(text: str) -> bool:
+    """Whether an English model can make something of `text`."""
+    letters = [c for c in text[:200] if c.isalpha()]
+    return bool(letters) and sum(c < "\u0250" for c in letters) >= 0.9 * len(letters)
+
+
+def english_share(texts: Sequence[str]) -> float:
+    """The share of `texts` in English. Latin text counts as English unless its small words or accents say otherwise."""
+    latin = [[word.lower() for word in split(text[:500])] for text in texts if mostly_latin(text)]
+    leanings = [
+        sum((w in lexicon.ENGLISH and len(w) > 1) - (w in lexicon.FOREIGN or w.isalpha() > w.isascii()) for w in words)
+        for words in latin
+    ]
+    english, foreign = sum(x > 0 for x in leanings), sum(x < 0 for x in leanings)
+    return len(latin) / len(texts) * (english + 1) / (english + foreign + 1)
