@@ -105,12 +105,12 @@ def _search(
             stop += 1
         for turn in range(routes.shape[1]):
             cell = routes[home, turn]
-            span = np.float32(4 * reach * reach * apart[home, cell])
+            span = 4 * reach * reach * apart[home, cell]
             n = 0
             for q in range(first, stop):
                 lead = np.float64(to_centers[q, cell] - to_centers[q, home])
                 visitors[n] = q
-                n += (turn == 0) | (lead * lead < np.float64(span) * limits[q])
+                n += (limits[q] == np.inf) | (lead * lead < span * limits[q])
             for group in range(0, n, 4):
                 size = min(4, n - group)
                 a, b = visitors[group], visitors[group + (size > 1)]

@@ -120,4 +120,10 @@ class NeighborIndex:
     @classmethod
     def from_state(cls, state: State) -> "NeighborIndex":
         points, centers = (np.asarray(state[name], np.float32) for name in ("points", "centers"))
-        return cls(points, centers, float(state["reach"]))
+        reach = float(state["reach"])
+        fits = points.ndim == 2 and points.size and centers.shape[1:] == points.shape[1:]
+        if not (fits and 0 < len(centers) <= 4 * len(points) ** 0.5 and 0 < reach < 2):
+            raise ValueError("the neighbour index has parts that do not fit together")
+        if not (np.isfinite(points).all() and np.isfinite(centers).all()):
+            raise ValueError("the neighbour index holds values that are not finite")
+        return cls(points, centers, reach)

@@ -1,0 +1,58 @@
+"""t-SNE's input: how strongly each row holds to each of its neighbours."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from moim.core.neighbors import Neighbors
+from moim.core.threads import map_blocks
+from moim.core.types import Array
+
+_BLOCK_CELLS = 1 << 16
+_ENTROPY_TOLERANCE = 1e-4
+_MOST_STEPS = 40
+
+
+def _calibrate(distances: Array, perplexity: float) -> Array:
+    """Newton's method on each row's log precision, all rows at once."""
+    tiny = np.finfo(np.float32).tiny
+    gaps = np.square(distances / np.maximum(distances[:, -1:], tiny))
+    gaps -= gaps[:, :1]
+    typical = gaps[:, min(int(perplexity), gaps.shape[1] - 1)]
+    precision = 3 / np.maximum(typical, 1e-12)
+    shares = np.empty_like(gaps)
+    rows = np.arange(len(gaps))
+    for step in range(_MOST_STEPS):
+        energy = np.minimum(gaps[rows] * precision[:, None], 40)  # the cap keeps slow denormal numbers out
+        weights = np.exp(-energy)
+        total = np.einsum("ij->i", weights)
+        weights /= total[:, None]
+        shares[rows] = weights
+        weights *= energy
+        mean = np.einsum("ij->i", weights)
+        excess = np.log(total) + mean - np.float32(np.log(perplexity))
+        slope = np.einsum("ij,ij->i", weights, energy) - mean * mean
+        limit = 2 * 0.9**step  # a shrinking step cannot cycle
+        precision = precision * np.exp(np.clip(excess / np.maximum(slope, 1e-12), -limit, limit))
+        unsettled = np.abs(excess) > _ENTROPY_TOLERANCE
+        rows, precision = rows[unsettled], precision[unsettled]
+        if not len(rows):
+            break
+    return shares
+
+
+def conditional_affinities(distances: Array, perplexity: float) -> Array:
+    """Gaussian weights on each row's ascending distances that sum to 1 and have this perplexity, or the nearest one."""
+    n, k = distances.shape
+    blocks = map_blocks(lambda a, b: _calibrate(distances[a:b], perplexity), n, _BLOCK_CELLS // k + 1)
+    return np.concatenate(blocks)
+
+
+def joint_affinities(neighbors: Neighbors, perplexity: float) -> Any:
+    """The symmetric float32 CSR matrix P of van der Maaten and Hinton (2008), which sums to 1."""
+    n, k = neighbors.indices.shape
+    shares = conditional_affinities(neighbors.distances, perplexity) / np.float32(2 * n)
+    starts = np.arange(0, n * k + 1, k, dtype=sparse.get_index_dtype(maxval=2 * n * k))
+    half = sparse.csr_array((shares.ravel(), neighbors.indices.ravel(), starts), (n, n))
+    return half + half.T
