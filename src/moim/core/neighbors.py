@@ -27,6 +27,13 @@ class Neighbors:
     distances: Array
 
 
+def origin_of(X: Array) -> Array:
+    """What to subtract from X before rounding it to float32, so that an offset goes rather than the digits."""
+    if X.dtype == np.float32:
+        return np.zeros(X.shape[1], np.float32)
+    return np.median(X[:: len(X) // 64 + 1], axis=0).astype(np.float64)
+
+
 def _scale_of(points: Array) -> float:
     """A power of two that brings the largest value to about 2**30, where neither it nor fine detail is lost squared."""
     largest = max(float(points.max()), -float(points.min()))
@@ -62,8 +69,8 @@ def neighbor_graph(X: Array, k: int, *, exact: bool | None = None) -> Neighbors:
     n, k = len(X), min(k, len(X) - 1)
     if k < 1:
         return Neighbors(np.empty((n, 0), np.int32), np.empty((n, 0), np.float32))
-    if X.dtype != np.float32:  # an offset must go before the digits do
-        X = X - np.median(X[:: n // 64 + 1], axis=0).astype(np.float64)
+    if X.dtype != np.float32:
+        X = X - origin_of(X)
     scale = _scale_of(X)
     points = np.multiply(X, scale, out=np.empty(X.shape, np.float32))
     cells = Cells.build(points, choose_centers(points))

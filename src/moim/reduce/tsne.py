@@ -1,14 +1,27 @@
 """t-SNE: the estimator, the map of a neighbour graph, and a place on that map for new rows."""
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+from scipy import sparse
+from sklearn import manifold
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from moim.core.errors import MoimError
 from moim.core.jit import kernel
 from moim.core.neighbors import Neighbors
-from moim.core.threads import map_blocks
+from moim.core.neighbors_metric import MetricSearch, copies_in
+from moim.core.simd import item
+from moim.core.threads import map_blocks, thread_limit
 from moim.core.types import Array
+from moim.core.validation import as_matrix, check_choice, check_finite, check_number, plain_errors
+from moim.reduce.pca import PCA
 from moim.reduce.tsne_affinities import joint_affinities
 from moim.reduce.tsne_descent import Schedule, descend
 
+_STEPS = 300  # by default; twice as many lower the divergence by about 2%
 _PLACING_NEIGHBORS = 10  # more cost time as their square and change little
 _PLACING_RADIUS = 3.0  # map units: neighbours farther than this from the chosen one hardly count
 
@@ -29,32 +42,34 @@ def map_of_graph(neighbors: Neighbors, start: Array, seed: int = 0) -> Array:
 
 
 @kernel
-def _place(indices: Array, distances: Array, coordinates: Array, near: Array, out: Array) -> None:
+def _place(indices: Array, distances: Array, coordinates: Array, weights: Array, out: Array) -> None:
     """Choose the neighbour with the most others around it on the map, then average those. Cost: k² a row.
 
     Neighbours weigh as their distance to the power -4 (Shepard 1968), so a row close to a fitted one lands close to it.
     """
-    k = indices.shape[1]
-    sharpness = np.float32(_PLACING_RADIUS**-2)
-    one = np.float32(1)
+    k, axes = indices.shape[1], coordinates.shape[1]
     for row in range(indices.shape[0]):
         for j in range(k):
-            ratio = distances[row, 0] / distances[row, j] if distances[row, j] > distances[row, 0] else one
-            near[0, j], near[1, j] = coordinates[indices[row, j], 0], coordinates[indices[row, j], 1]
-            near[2, j] = ratio * ratio * ratio * ratio
-        most = np.float32(0)
+            ratio = distances[row, 0] / distances[row, j] if distances[row, j] > distances[row, 0] else 1.0
+            weights[0, j] = ratio * ratio * ratio * ratio
+        most = 0.0
         for i in range(k):
-            support = shift_x = shift_y = np.float32(0)
+            support = 0.0
             for j in range(k):
-                dx, dy = near[0, j] - near[0, i], near[1, j] - near[1, i]
-                apart = one + sharpness * (dx * dx + dy * dy)
-                weight = near[2, j] / (apart * apart)
-                support += weight
-                shift_x += weight * dx
-                shift_y += weight * dy
+                apart = _PLACING_RADIUS**2
+                for axis in range(axes):
+                    step = item(coordinates, item(indices, row * k + i) * axes + axis)
+                    step -= item(coordinates, item(indices, row * k + j) * axes + axis)
+                    apart += step * step
+                weights[1, j] = weights[0, j] / (apart * apart)
+                support += weights[1, j]
             if support > most:
                 most = support
-                out[row, 0], out[row, 1] = near[0, i] + shift_x / support, near[1, i] + shift_y / support
+                for axis in range(axes):
+                    mean = 0.0
+                    for j in range(k):
+                        mean += weights[1, j] * coordinates[indices[row, j], axis]
+                    out[row, axis] = mean / support
 
 
 def place(neighbors_in_fitted: Neighbors, fitted_coordinates: Array) -> Array:
@@ -71,9 +86,186 @@ def place(neighbors_in_fitted: Neighbors, fitted_coordinates: Array) -> Array:
     def block(start: int, stop: int) -> None:
         rows = new[start:stop]
         out = placed[rows]
-        near = np.empty((3, _PLACING_NEIGHBORS), np.float32)
-        _place(indices[rows, :_PLACING_NEIGHBORS], distances[rows, :_PLACING_NEIGHBORS], coordinates, near, out)
+        weights = np.empty((2, _PLACING_NEIGHBORS))
+        _place(indices[rows, :_PLACING_NEIGHBORS], distances[rows, :_PLACING_NEIGHBORS], coordinates, weights, out)
         placed[rows] = out
 
     map_blocks(block, len(new), 8192)
     return placed
+
+
+class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """t-SNE (van der Maaten and Hinton 2008) with the parameters of `sklearn.manifold.TSNE`, and `transform`.
+
+    Equal rows are mapped once and share the position. A perplexity too large for the rows is lowered, and
+    `perplexity_` is the one used. `max_iter="auto"` takes 300 steps. The neighbours of a large input are approximate
+    unless `exact_neighbors` is set. Maps of three or more components are scikit-learn's.
+
+    >>> from sklearn.datasets import load_iris
+    >>> X = load_iris().data
+    >>> TSNE(random_state=0).fit(X[::2]).transform(X[1::2]).shape
+    (75, 2)
+    """
+
+    def __init__(
+        self,
+        n_components: int = 2,
+        *,
+        perplexity: float = 30.0,
+        early_exaggeration: float = 12.0,
+        learning_rate: float | str = "auto",
+        max_iter: int | str = "auto",
+        n_iter_without_progress: int = 300,
+        min_grad_norm: float = 1e-7,
+        metric: Any = "euclidean",
+        metric_params: dict[str, Any] | None = None,
+        init: str | Array = "pca",
+        verbose: int = 0,
+        random_state: Any = None,
+        method: str = "barnes_hut",
+        angle: float = 0.5,
+        n_jobs: int | None = None,
+        exact_neighbors: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.perplexity = perplexity
+        self.early_exaggeration = early_exaggeration
+        self.learning_rate = learning_rate
+        self.max_iter = max_iter
+        self.n_iter_without_progress = n_iter_without_progress
+        self.min_grad_norm = min_grad_norm
+        self.metric = metric
+        self.metric_params = metric_params
+        self.init = init
+        self.verbose = verbose
+        self.random_state = random_state
+        self.method = method
+        self.angle = angle
+        self.n_jobs = n_jobs
+        self.exact_neighbors = exact_neighbors
+
+    def fit(self, X: Any, y: Any = None) -> "TSNE":
+        """Map the rows of X into `embedding_`."""
+        self._check_parameters()
+        X = as_matrix(self, X, sparse=True)
+        self._check_against(X)
+        with thread_limit(self.n_jobs):
+            if self.metric != "precomputed":
+                self._first, inverse = copies_in(X)
+            else:
+                self._first, inverse = (np.arange(X.shape[0]),) * 2 if sparse.issparse(X) else copies_in(X)
+            n = len(self._first)
+            if n < X.shape[0]:
+                X = X[np.ix_(self._first, self._first)] if self.metric == "precomputed" else X[self._first]
+            self.perplexity_ = self.perplexity if self.perplexity < n else max((n - 1) / 3, 1)
+            usual_rate = max(n / self.early_exaggeration / 4, 50)
+            self.learning_rate_: Any = usual_rate if self.learning_rate == "auto" else self.learning_rate
+            self._search = MetricSearch(X, self.metric, self.metric_params, exact=self.exact_neighbors)
+            if n == 1:
+                embedding, self.kl_divergence_, self.n_iter_ = np.zeros((1, self.n_components), np.float32), 0.0, 0
+            elif self.n_components > 2:
+                embedding = self._embed_by_sklearn(X)
+            else:
+                embedding = self._embed(X, self.learning_rate_ / usual_rate)
+        self.embedding_ = embedding[inverse]
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Array:
+        """Map the rows of X, and return `embedding_`."""
+        return self.fit(X).embedding_
+
+    def transform(self, X: Any) -> Array:
+        """Place new rows on the fitted map, each among its nearest fitted rows. A fitted row gets its own position."""
+        check_is_fitted(self, "embedding_")
+        X = as_matrix(self, X, reset=False, sparse=True)
+        if self.metric == "precomputed" and len(self._first) < X.shape[1]:
+            X = X[:, self._first]
+        k = min(_PLACING_NEIGHBORS, len(self._first), int(3 * self.perplexity_ + 1))
+        with thread_limit(self.n_jobs):
+            return place(self._search.neighbors(k, X), self.embedding_[self._first])
+
+    def _check_parameters(self) -> None:
+        check_number("n_components", self.n_components, 1, whole=True)
+        check_number("perplexity", self.perplexity, 1e-9)
+        check_number("early_exaggeration", self.early_exaggeration, 1)
+        check_number("learning_rate", self.learning_rate, 1e-9, also=["auto"])
+        check_number("max_iter", self.max_iter, 1, whole=True, also=["auto"])
+        check_number("n_iter_without_progress", self.n_iter_without_progress, -1, whole=True)
+        check_number("min_grad_norm", self.min_grad_norm, 0)
+        check_number("angle", self.angle, 0)
+        check_number("n_jobs", self.n_jobs, -np.inf, whole=True, also=[None])
+        check_choice("method", self.method, ["barnes_hut", "exact"])
+        if self.angle > 1:
+            raise MoimError(f"angle={self.angle!r} is not valid; give a number from 0 to 1.")
+        if not isinstance(self.init, np.ndarray):
+            check_choice("init", self.init, ["pca", "random"])
+
+    def _check_against(self, X: Any) -> None:
+        if isinstance(self.init, np.ndarray):
+            if self.init.shape != (shape := (X.shape[0], self.n_components)):
+                raise MoimError(f"init has shape {self.init.shape}; give one position for each row, {shape}.")
+            check_finite(self.init)
+        elif self.metric == "precomputed" and self.init == "pca":
+            raise MoimError('The parameter init="pca" cannot be used with metric="precomputed"; use init="random".')
+        if self.metric == "precomputed" and X.shape[0] != X.shape[1]:
+            raise MoimError(f'X has shape {X.shape}; with metric="precomputed" give a square distance matrix.')
+
+    def _start(self, X: Any, random: np.random.RandomState) -> Array:
+        if isinstance(self.init, np.ndarray):
+            return self.init[self._first]
+        start = 1e-4 * random.standard_normal((X.shape[0], self.n_components))
+        if self.init == "pca":
+            count = min(self.n_components, *X.shape)
+            X = X.toarray() if sparse.issparse(X) and count == min(X.shape) else X
+            axes = PCA(count, random_state=random).set_output(transform="default").fit_transform(X).astype(np.float64)
+            start *= 1e-4
+            start[:, :count] += 1e-4 * axes / (axes[:, 0].std() or 1)
+        return start
+
+    def _embed(self, X: Any, rate_ratio: float) -> Array:
+        exact, n = self.method == "exact", X.shape[0]
+        with plain_errors():
+            random = check_random_state(self.random_state)
+        neighbors = self._search.neighbors(n - 1 if exact else min(n - 1, int(3 * self.perplexity_ + 1)))
+        affinities = joint_affinities(neighbors, self.perplexity_)
+        del neighbors
+        schedule = Schedule(
+            steps=_STEPS if self.max_iter == "auto" else int(self.max_iter),
+            exaggeration=self.early_exaggeration,
+            rate=1.25 * rate_ratio / (rate_ratio + 0.25),  # 1 at the usual rate, and never past what is stable
+            angle=0.0 if exact else float(self.angle),
+            least_gradient=self.min_grad_norm,
+            patience=self.n_iter_without_progress,
+        )
+
+        def report(step: int, divergence: float) -> None:
+            print(f"[t-SNE] KL divergence after {step} iterations: {divergence:.4f}")
+
+        start, seed = self._start(X, random), random.randint(2**31)
+        positions, self.n_iter_, objective = descend(
+            affinities, start, schedule, seed, report if self.verbose else None
+        )
+        self.kl_divergence_ = objective.divergence(positions)
+        return positions[: self.n_components].T
+
+    def _embed_by_sklearn(self, X: Any) -> Array:
+        options = self.get_params() | {"perplexity": self.perplexity_}
+        del options["exact_neighbors"]
+        if self.max_iter == "auto":
+            del options["max_iter"]
+        with plain_errors():
+            options["init"] = self._start(X, check_random_state(self.random_state)).astype(np.float32)
+            fitted = manifold.TSNE(**options).fit(X)
+        self.kl_divergence_, self.n_iter_ = fitted.kl_divergence_, fitted.n_iter_
+        return fitted.embedding_
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.embedding_.shape[1]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.sparse = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags

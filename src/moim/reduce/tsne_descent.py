@@ -111,7 +111,8 @@ def descend(
 ) -> tuple[Array, int, Objective]:
     """Move two or more points from `start`, which has one or two columns.
 
-    Returns the (2, n) positions, the steps taken and the objective. `report` is told the step and the divergence now and then.
+    Returns the (2, n) positions, the steps taken and the objective. `report` is told the step and the divergence now
+    and then.
     """
     n, dimensions = start.shape
     objective, rng = Objective(affinities, schedule.angle), np.random.default_rng(seed)

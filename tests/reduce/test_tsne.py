@@ -1,0 +1,153 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.spatial.distance import cdist
+from scipy.stats import entropy
+from sklearn import manifold
+from sklearn.datasets import load_digits, make_blobs
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from moim.core.errors import MoimError
+from moim.core.neighbors import Neighbors, neighbor_graph
+from moim.core.threads import thread_limit
+from moim.reduce.tsne import TSNE, map_of_graph, place
+from moim.reduce.tsne_affinities import conditional_affinities, joint_affinities
+from moim.reduce.tsne_descent import Objective
+
+DIGITS, DIGIT = load_digits(return_X_y=True)
+SMALL = DIGITS[:120]
+
+
+def accuracy(fitted, labels, placed, truth):
+    return KNeighborsClassifier().fit(fitted, labels).score(placed, truth)
+
+
+@parametrize_with_checks([TSNE(max_iter=50)])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("perplexity", [2, 10, 45])
+@pytest.mark.parametrize("spread", [0.01, 1, 3])
+def test_each_row_gets_its_perplexity(perplexity, spread):
+    distances = np.sort(np.random.default_rng(0).lognormal(20, spread, (200, 50)).astype(np.float32))
+    shares = conditional_affinities(distances, perplexity)
+    np.testing.assert_allclose(shares.sum(axis=1), 1, rtol=1e-5)
+    np.testing.assert_allclose(np.exp(entropy(shares, axis=1)), perplexity, rtol=1e-3)
+
+
+@pytest.mark.parametrize(("n", "angle", "error"), [(37, 0.5, 1e-4), (1003, 0, 1e-4), (1003, 0.5, 0.03)])
+@pytest.mark.parametrize("scale", [0.05, 5])
+def test_forces_and_divergence_match_their_formulas(n, angle, error, scale):
+    P = joint_affinities(neighbor_graph(DIGITS[:n], 21), 7)
+    Y = (scale * make_blobs(n, centers=7, random_state=0)[0]).astype(np.float32)
+    w = (1 - np.eye(n)) / (1 + cdist(Y, Y, "sqeuclidean"))
+    objective = Objective(P, angle)
+    objective.forces(Y.T + np.float32(scale) * np.random.default_rng(0).random((2, n), np.float32))
+    pull, push, _, normaliser = objective.forces(Y.T.copy(), rebuild=False)
+    for found, springs, bound in ((pull, P.toarray() * w, 1e-4), (push, w * w, error)):
+        expected = springs.sum(axis=1)[:, None] * Y - springs @ Y
+        assert np.linalg.norm(found.T - expected) < bound * np.linalg.norm(expected)
+    assert normaliser == pytest.approx(w.sum(), rel=error / 5)
+    assert objective.divergence(Y.T.copy()) == pytest.approx(entropy(P.toarray().ravel(), w.ravel()), abs=error / 5)
+
+
+def test_the_divergence_is_as_low_as_scikit_learns():
+    ours, theirs = (kind(random_state=0, method="exact").fit(SMALL) for kind in (TSNE, manifold.TSNE))
+    assert 0.8 < ours.kl_divergence_ / theirs.kl_divergence_ < 1.03
+
+
+def test_digits_separate_on_any_thread_count_and_new_ones_land_among_their_kind():
+    X, y = DIGITS[:1300], DIGIT[:1300]
+    model = TSNE(random_state=0, n_jobs=1).fit(X)
+    np.testing.assert_array_equal(TSNE(random_state=0, n_jobs=3).fit_transform(X), model.embedding_)
+    np.testing.assert_array_equal(model.transform(X), model.embedding_)
+    assert manifold.trustworthiness(X, model.embedding_) > 0.99
+    assert accuracy(model.embedding_, y, model.transform(DIGITS[1300:]), DIGIT[1300:]) > 0.94
+
+
+@pytest.mark.parametrize(
+    ("options", "prepare"),
+    [
+        ({}, lambda X: X.astype(np.float32) + np.float32(500_000)),
+        ({}, lambda X: X + 1e10),
+        ({}, sparse.csr_array),
+        ({"metric": "cosine"}, np.asarray),
+        ({"metric": "minkowski", "metric_params": {"w": np.ones(64)}}, np.asarray),
+        ({"metric": "precomputed", "init": "random"}, lambda X: cdist(X, SMALL)),
+        ({"init": SMALL[:, 20:22], "learning_rate": 1e6}, np.asarray),
+        ({"n_components": 1}, np.asarray),
+        ({"n_components": 3, "max_iter": 300}, np.asarray),
+    ],
+)
+def test_inputs_and_options(options, prepare):
+    model = TSNE(perplexity=10, random_state=0, **options).fit(prepare(SMALL))
+    assert model.embedding_.shape == (120, model.n_components)
+    assert manifold.trustworthiness(SMALL, model.embedding_) > 0.85
+    np.testing.assert_allclose(model.transform(prepare(SMALL)), model.embedding_, atol=1e-3)
+
+
+def test_frames_in_and_out():
+    frame = pd.DataFrame(SMALL, index=range(5, 125)).add_prefix("pixel")
+    mapped = TSNE().set_output(transform="pandas").fit_transform(frame)
+    assert (list(mapped.columns), mapped.index[0]) == (["tsne0", "tsne1"], 5)
+
+
+def test_the_run_stops_as_told(capsys):
+    assert TSNE(max_iter=70, verbose=1).fit(SMALL).n_iter_ == 70
+    assert "after 50 iterations" in capsys.readouterr().out
+    assert TSNE(max_iter=1000, min_grad_norm=1.0).fit(SMALL).n_iter_ < 310
+    assert TSNE(max_iter=3000, min_grad_norm=0, n_iter_without_progress=50).fit(SMALL[:40]).n_iter_ < 3000
+
+
+@pytest.mark.parametrize("X", [np.vstack([np.ones((500, 64)), DIGITS[:50]]), np.ones((40, 3))])
+def test_copies_share_a_position(X):
+    mapped = TSNE().fit_transform(X)
+    assert np.isfinite(mapped).all()
+    assert len(np.unique(mapped, axis=0)) == len(np.unique(X, axis=0))
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 5, 30])
+@pytest.mark.parametrize("columns", [1, 4])
+def test_tiny_inputs_get_a_map(n, columns):
+    X = np.random.default_rng(n).random((n, columns))
+    for mapped in TSNE(random_state=0).fit_transform(X), map_of_graph(neighbor_graph(X, 30), X):
+        assert mapped.shape == (n, 2)
+        assert np.abs(mapped).max() < 1000
+        assert len(np.unique(mapped, axis=0)) == n
+
+
+def test_far_blobs_stay_apart_and_keep_their_points_apart_from_any_start():
+    X, y = make_blobs(900, 5, centers=6, center_box=(-1e4, 1e4), random_state=0)
+    for start in X, np.zeros((900, 2)):
+        with thread_limit(1):
+            mapped = map_of_graph(neighbor_graph(X, 30), start)
+        assert accuracy(mapped, y, mapped, y) == 1
+        assert np.median(neighbor_graph(mapped, 1).distances) > 0.1
+
+
+def test_a_row_between_two_groups_is_placed_in_one():
+    coordinates = np.float32([[0, 0], [50, 0], [1, 0], [51, 0], [50, 1]])
+    neighbors = Neighbors(np.int32([range(5)] * 2), np.float32([[1] * 5, [0, 0, 1, 1, 1]]))
+    between, copy = place(neighbors, coordinates)
+    np.testing.assert_allclose(between, [50.3, 0.3], atol=0.1)
+    assert copy.tolist() == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"perplexity": 0}, "perplexity"),
+        ({"angle": 2}, "angle"),
+        ({"init": np.zeros((3, 2))}, "init has shape"),
+        ({"metric": "precomputed"}, "init="),
+        ({"metric": "precomputed", "init": "random"}, "square"),
+        ({"metric": "nearest"}, "metric"),
+        ({"n_components": 4}, "n_components"),
+    ],
+)
+def test_mistakes_are_named(options, cause):
+    with pytest.raises(MoimError, match=cause):
+        TSNE(**options).fit(SMALL)
