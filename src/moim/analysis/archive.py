@@ -1,0 +1,98 @@
+"""A state of JSON values and numeric arrays as one ZIP file. Reading it runs no code."""
+
+import io
+import json
+import zipfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from moim import __version__
+from moim.core.errors import MoimError
+from moim.core.types import Array, State
+
+T = TypeVar("T")
+
+FORMAT = "moim-model"
+VERSION = 1
+_INDEX = "model.json"
+_ARRAY = "$array"
+
+
+def write_archive(state: State, path: Path) -> None:
+    """The same state always gives the same bytes."""
+    with zipfile.ZipFile(path, "w") as archive:
+
+        def store(value: Array | np.generic) -> Any:
+            if isinstance(value, np.generic):
+                return value.item()
+            name = f"arrays/{len(archive.filelist)}.npy"
+            with archive.open(zipfile.ZipInfo(name), "w") as member:
+                np.save(member, np.asarray(value, order="C"), allow_pickle=False)
+            return {_ARRAY: name}
+
+        index = {"format": FORMAT, "version": VERSION, "written_by": f"moim {__version__}", "model": state}
+        text = json.dumps(index, default=store, ensure_ascii=False, allow_nan=False)
+        archive.writestr(zipfile.ZipInfo(_INDEX), text.encode(errors="backslashreplace"))
+
+
+def read_archive(path: Path, build: Callable[[State], T]) -> T:
+    """`build` of the saved state. Whatever it cannot make sense of is reported as damage."""
+    try:
+        size = path.stat().st_size
+        file = path.open("rb")
+    except OSError as error:
+        raise MoimError(f"Cannot open the model {path}: {error.strerror}. Give the path of a model.moim.") from error
+    try:
+        with file, zipfile.ZipFile(file) as archive:
+            return build(_read_state(archive, size, path))
+    except _Newer:
+        raise
+    except Exception as error:  # every part of a stranger's file may be of the wrong type, shape or range
+        cause = " ".join(f"{type(error).__name__}: {error}".split())[:120]
+        raise MoimError(
+            f"{path} is damaged or is not a moim model ({cause}). Copy it again, or make a new one with moim analyze."
+        ) from error
+
+
+class _Newer(MoimError):
+    """A sound file that this release cannot read."""
+
+
+def _read_state(archive: zipfile.ZipFile, size: int, path: Path) -> State:
+    index = json.loads(_read_member(archive, _INDEX))
+    if index["format"] != FORMAT or index["version"] < 1:
+        raise ValueError("unknown format")
+    if index["version"] > VERSION:
+        raise _Newer(
+            f"{path} is a version {int(index['version'])} model and moim {__version__} reads up to version {VERSION}. "
+            "Upgrade with: pip install --upgrade moim"
+        )
+    if sum(member.file_size for member in archive.filelist) > size:
+        raise ValueError("its parts are larger than the file")
+
+    @cache
+    def array(name: str) -> Array:
+        values = np.lib.format.read_array(io.BytesIO(_read_member(archive, name)), allow_pickle=False)
+        if values.dtype.kind not in "biuf":
+            raise ValueError(f"{name} is not numeric")
+        return np.asarray(values, values.dtype.newbyteorder("="), order="C")
+
+    def restore(value: Any) -> Any:
+        if isinstance(value, list):
+            return [restore(item) for item in value]
+        if isinstance(value, dict):
+            return array(value[_ARRAY]) if value.keys() == {_ARRAY} else {k: restore(v) for k, v in value.items()}
+        return value
+
+    return restore(index["model"])
+
+
+def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    """Members are never compressed, so a small file cannot unpack into a large one."""
+    if archive.getinfo(name).compress_type != zipfile.ZIP_STORED:
+        raise ValueError(f"{name} is compressed")
+    return archive.read(name)

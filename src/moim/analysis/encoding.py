@@ -1,0 +1,88 @@
+"""From a table to the matrix that is clustered, whether it holds comments or measurements."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import polars as pl
+
+from moim.analysis.options import Options
+from moim.core.errors import MoimError
+from moim.core.progress import stage
+from moim.core.types import Array, State
+from moim.features.table import TableEncoder
+from moim.features.text.encoder import Encoded, TextEncoder, fit_text
+from moim.tables.read import as_table
+from moim.tables.roles import Roles
+
+Encoder: TypeAlias = TableEncoder | TextEncoder
+
+
+@dataclass(frozen=True)
+class Features:
+    """`frame` has the parsed columns of every input row, and `inverse` each one's row of `matrix`, or -1 if empty."""
+
+    frame: pl.DataFrame
+    matrix: Array
+    inverse: Array
+    encoded: Encoded | None = None
+
+    @cached_property
+    def counts(self) -> Array:
+        """How many input rows each matrix row stands for."""
+        return np.bincount(self.inverse + 1, minlength=len(self.matrix) + 1)[1:]
+
+    @property
+    def first(self) -> Array:
+        """An input row for each matrix row."""
+        return np.flatnonzero(self.inverse >= 0) if self.encoded is None else self.encoded.first
+
+    def column(self, name: str | None) -> pl.Series | None:
+        """New rows need not have the label, date or rating that the fitted ones had."""
+        return self.frame.get_column(name, default=None) if name else None
+
+    def spread(self, values: Array, empty: float) -> Array:
+        """From a value for each matrix row to one for each input row."""
+        return np.concatenate([values, np.full((1, *values.shape[1:]), empty, values.dtype)])[self.inverse]
+
+
+def fit_features(frame: pl.DataFrame, roles: Roles, options: Options, vectors: Any = None) -> tuple[Encoder, Features]:
+    if roles.text is None:
+        if options.model or options.words or options.stop_words or vectors is not None:
+            raise MoimError("A model, words and vectors are for comments, and none were found. Name them with --text.")
+        stage("Scaling the columns")
+        table_encoder = TableEncoder.fit(frame.select(roles.features))
+        return table_encoder, encode(frame, roles, table_encoder)
+    encoder, encoded = fit_text(
+        frame[roles.text].to_list(),
+        model=options.model,
+        vectors=_read_vectors(vectors),
+        words=options.words,
+        stop_words=options.stop_words,
+        seed=options.random_state,
+    )
+    return encoder, Features(frame, encoded.matrix, encoded.inverse, encoded)
+
+
+def encode(frame: pl.DataFrame, roles: Roles, encoder: Encoder, vectors: Any = None) -> Features:
+    """No row's features depend on the other rows."""
+    if isinstance(encoder, TextEncoder):
+        encoded = encoder.encode(frame[str(roles.text)].to_list(), _read_vectors(vectors))
+        return Features(frame, encoded.matrix, encoded.inverse, encoded)
+    if vectors is not None:
+        raise MoimError("This model was fitted on a table and takes no vectors. Leave them out.")
+    matrix, empty = encoder.transform(frame), encoder.empty(frame)
+    return Features(frame, matrix[~empty] if empty.any() else matrix, np.where(empty, -1, np.cumsum(~empty) - 1))
+
+
+def encoder_from_state(state: State, roles: Roles) -> Encoder:
+    return TableEncoder.from_state(state) if roles.text is None else TextEncoder.from_state(state)
+
+
+def _read_vectors(vectors: Any) -> Any:
+    if not isinstance(vectors, str | os.PathLike):
+        return vectors
+    table = as_table(vectors)
+    return table.frame.drop(table.aside).to_numpy()
