@@ -1,47 +1,75 @@
-"""Agglomerative clustering."""
+"""Agglomerative clustering: the estimator, and cuts of a tree."""
+
+from heapq import heappush, heappushpop
+from typing import Any
 
 import numpy as np
+from sklearn import cluster
+from sklearn.utils.validation import check_memory
 
+from moim.cluster.ward import ward_tree
+from moim.core.errors import MoimError
 from moim.core.types import Array
+from moim.core.validation import as_matrix, check_choice, check_number, plain_errors
 
-
-def ward_tree(X: Array, weights: Array | None = None) -> Array:
-    """Ward's tree as a SciPy linkage matrix, by the nearest-neighbour chain."""
-    n = len(X)
-    C = np.array(X, np.float64)
-    w = np.ones(n) if weights is None else np.array(weights, np.float64)
-    from scipy.cluster.hierarchy import ward
-
-    if weights is None and n > 1:
-        return ward(C)
-    gone, chain, merges = np.zeros(n), [], []
-    while len(merges) < n - 1:
-        chain = chain or [int(gone.argmin())]
-        a = chain[-1]
-        cost = ((C - C[a]) ** 2).sum(1) * (2 * w * w[a] / (w + w[a])) + gone
-        cost[a] = np.inf
-        b = int(cost.argmin())
-        if len(chain) > 1 and cost[chain[-2]] <= cost[b]:
-            b = chain[-2]
-            del chain[-2:]
-            merges.append((cost[b] ** 0.5, a, b))
-            C[a], w[a], gone[b] = (w[a] * C[a] + w[b] * C[b]) / (w[a] + w[b]), w[a] + w[b], np.inf
-        else:
-            chain.append(b)
-    node, size, rows = list(range(n)), [1] * n, []
-    for i, (height, a, b) in enumerate(sorted(merges, key=lambda m: m[0])):
-        size[a] += size[b]
-        rows.append((*sorted((node[a], node[b])), height, size[a]))
-        node[a] = n + i
-    return np.array(rows).reshape(-1, 4)
+__all__ = ["AgglomerativeClustering", "cut_tree", "ward_tree"]
 
 
 def cut_tree(linkage: Array, k: int) -> Array:
-    """Labels of the `k` groups left when the last k - 1 merges are undone."""
-    n = len(linkage) + 1
+    """Labels of the groups left when the last k - 1 merges are undone, numbered as scikit-learn numbers them."""
+    n, children = len(linkage) + 1, linkage[:, :2].astype(np.intp)
     done = n - min(k, n)
-    top = np.arange(n + done)
-    top[linkage[:done, :2].astype(np.intp)] = np.arange(n, n + done)[:, None]
+    heads = [2 - 2 * n]  # negated, so that the heap yields the latest merge
+    for left, right in children[done:][::-1].tolist():
+        heappush(heads, -left)
+        heappushpop(heads, -right)
+    top = np.arange(2 * n - 1)
+    top[children[:done]] = np.arange(n, n + done)[:, None]
     while not np.array_equal(higher := top[top], top):
         top = higher
-    return np.unique(top[:n], return_inverse=True)[1]
+    number = np.empty(2 * n - 1, np.intp)
+    number[np.negative(heads)] = np.arange(len(heads))
+    return number[top[:n]]
+
+
+class AgglomerativeClustering(cluster.AgglomerativeClustering):
+    """Hierarchical clustering with the parameters and attributes of `sklearn.cluster.AgglomerativeClustering`.
+
+    Ward's linkage runs in linear memory. The other linkages, and a `connectivity`, run in scikit-learn.
+
+    >>> AgglomerativeClustering(2).fit_predict([[0.0], [1.0], [9.0]])
+    array([0, 0, 1])
+    """
+
+    def fit(self, X: Any, y: Any = None) -> "AgglomerativeClustering":
+        """Build the tree over the rows of X and cut it."""
+        if self.linkage != "ward" or self.connectivity is not None:
+            with plain_errors():
+                return super().fit(X)  # type: ignore[no-any-return]
+
+        self._check_parameters()
+        X = as_matrix(self, X)
+        needed = max(2, self.n_clusters or 0)
+        if len(X) < needed:
+            raise MoimError(f"n_samples={len(X)} is too few; give at least {needed} rows, or ask for fewer clusters.")
+        with plain_errors():
+            build = ward_tree if self.memory is None else check_memory(self.memory).cache(ward_tree)
+        linkage = build(X)
+        self.children_, self.n_leaves_, self.n_connected_components_ = linkage[:, :2].astype(np.intp), len(X), 1
+        if self.compute_distances or self.distance_threshold is not None:
+            self.distances_ = linkage[:, 2].copy()
+        self.n_clusters_ = self.n_clusters or int(np.count_nonzero(self.distances_ >= self.distance_threshold)) + 1
+        self.labels_ = cut_tree(linkage, self.n_clusters_)
+        return self
+
+    def _check_parameters(self) -> None:
+        check_number("n_clusters", self.n_clusters, 1, whole=True, also=[None])
+        check_number("distance_threshold", self.distance_threshold, 0, also=[None])
+        check_choice("compute_distances", self.compute_distances, [True, False])
+        check_choice("compute_full_tree", self.compute_full_tree, ["auto", True, False])
+        if self.metric not in ("euclidean", "l2"):
+            raise MoimError(f"Ward's linkage is Euclidean; for metric={self.metric!r} use linkage='average'.")
+        if (self.n_clusters is None) == (self.distance_threshold is None):
+            raise MoimError("Exactly one of n_clusters and distance_threshold has to be set; make the other None.")
+        if self.distance_threshold is not None and not self.compute_full_tree:
+            raise MoimError("compute_full_tree must be True if distance_threshold is set.")

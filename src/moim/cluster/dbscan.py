@@ -1,5 +1,164 @@
-"""DBSCAN."""
+"""DBSCAN (Ester et al., 1996): the array function, the choice of eps, and the estimator."""
 
-from sklearn.cluster import DBSCAN
+from typing import Any
 
-__all__ = ["DBSCAN"]
+import numpy as np
+from scipy.sparse import csr_array, issparse
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial.distance import cdist
+from sklearn import cluster
+from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.validation import check_is_fitted
+
+from moim.cluster.dbscan_search import Reach, components, count_neighbors, lowest_label_near
+from moim.cluster.dbscan_tree import build_tree
+from moim.core.distances import narrowed, tile_error
+from moim.core.errors import MoimError
+from moim.core.rows import distinct_rows
+from moim.core.threads import thread_limit
+from moim.core.types import Array
+from moim.core.validation import adopt, as_matrix, as_weights, check_choice, check_number, plain_errors
+
+# Rows x rows x (columns + 8) up to which the whole distance matrix is quicker than a tree, and needs no compiling.
+_SMALL_WORK = 3_000_000
+# float32 searches while its rounding stays under this share of eps: every pair that close to eps is checked again.
+_ROUNDING_SHARE = 0.01
+# Rows whose neighbour distances choose eps.
+_EPS_ROWS = 1000
+
+
+def _searchable(X: Array, eps: float) -> tuple[Array, Reach]:
+    """The rows in the narrowest type that resolves `eps`, and the thresholds that allow for its rounding."""
+    points, scale, error = narrowed(X)
+    radius = min(eps * scale, 1e17)  # beyond any distance between narrowed rows
+    if error > _ROUNDING_SHARE * radius or radius < 1e-15:
+        points, radius, error = X.astype(np.float64), min(eps, 1e153), 0.0
+    margin = tile_error(X.shape[1], points.dtype)
+    return points, Reach((radius - error) ** 2 * (1 - margin), (radius + error) ** 2 * (1 + margin), eps * eps)
+
+
+def _numbered(component: Array, rows: Array) -> Array:
+    """The components of `rows`, numbered in the order of their first rows."""
+    first = np.full(len(rows), len(rows))
+    np.minimum.at(first, component, rows)
+    found = np.flatnonzero(first < len(rows))
+    first[found[np.argsort(first[found])]] = np.arange(len(found))
+    return first[component]
+
+
+def _from_matrix(X: Array, eps: float, min_samples: int, weights: Array | None) -> tuple[Array, Array]:
+    near = cdist(X, X, "sqeuclidean") <= eps * eps
+    core = np.flatnonzero((near.sum(axis=1) if weights is None else near @ weights) >= min_samples)
+    near = near[:, core]
+    _, component = connected_components(csr_array(near[core]), connection="strong")
+    lowest = np.where(near, _numbered(component, np.arange(len(core))), len(X)).min(axis=1, initial=len(X))
+    return np.where(lowest < len(X), lowest, -1), core
+
+
+def dbscan(X: Array, eps: float, min_samples: int, weights: Array | None = None) -> tuple[Array, Array]:
+    """Labels (-1 for noise) and the indices of the core rows. A border row joins its lowest-numbered neighbour."""
+    n, d = X.shape
+    if n * n * (d + 8) <= _SMALL_WORK:
+        return _from_matrix(X, eps, min_samples, weights)
+    points, reach = _searchable(X, eps)
+    tree = build_tree(X, points)
+    counts = count_neighbors(tree, reach, weights, min_samples)
+    sparse = counts < min_samples
+    rest, is_core = tree.order[sparse & (counts > 1) if weights is None else sparse], np.ones(n, bool)
+    is_core[tree.order[sparse]] = False
+    labels, core = np.full(n, -1), np.flatnonzero(is_core)
+    if not len(core):
+        return labels, core
+    if len(core) < n:
+        tree = build_tree(X.take(core, axis=0), points.take(core, axis=0))
+    labels[core[tree.order] if len(core) < n else tree.order] = _numbered(components(tree, reach), tree.order)
+    if len(rest):
+        labels[rest] = lowest_label_near(build_tree(X[rest], points[rest]), tree, labels[core], reach)
+    return labels, core
+
+
+def knee_eps(distances: Array) -> float:
+    """The radius at which rows' distances to their `min_samples`-th neighbours stop being typical."""
+    distances = np.sort(distances[distances > 0])
+    if not len(distances):
+        return 1.0
+    low, high = np.log(distances[[len(distances) // 4, 3 * len(distances) // 4]])
+    return float(np.exp(high + 1.5 * (high - low))) * 1.001
+
+
+class DBSCAN(cluster.DBSCAN):
+    """DBSCAN with the parameters, attributes and labels of `sklearn.cluster.DBSCAN`, in linear memory.
+
+    It adds `eps="auto"` (the value used is `eps_`) and `predict`. Metrics other than Euclidean and cosine, and sparse
+    input, run in scikit-learn.
+
+    >>> DBSCAN(eps=2, min_samples=3).fit([[0.0], [2.0], [4.0], [9.0]]).predict([[1.0], [7.0]])
+    array([ 0, -1])
+    """
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "DBSCAN":
+        """Find the dense groups among the rows of X."""
+        self._check_parameters()
+        X = as_matrix(self, X, sparse=True)
+        weights = as_weights(sample_weight, X.shape[0], signed=True)
+        self.eps_ = self._choose_eps(X) if isinstance(self.eps, str) else float(self.eps)
+        euclidean = self._as_euclidean(X)
+        if euclidean is None or (weights is not None and weights.min() < 0):
+            with plain_errors():
+                adopt(self, cluster.DBSCAN(**self.get_params() | {"eps": self.eps_}).fit(X, sample_weight=weights))
+            return self
+        with thread_limit(self.n_jobs):
+            self.labels_, self.core_sample_indices_ = dbscan(*euclidean, self.min_samples, weights)
+        self.components_ = X.take(self.core_sample_indices_, axis=0)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The group of a core row within `eps_` of each row, or -1. On the fitted rows this is `labels_`."""
+        check_is_fitted(self)
+        X = as_matrix(self, X, reset=False, sparse=True)
+        labels, n = self.labels_[self.core_sample_indices_], X.shape[0]
+        if not len(labels):
+            return np.full(n, -1)
+        dense = not issparse(X) and not issparse(self.components_) and self.metric != "precomputed"
+        if dense and (euclidean := self._as_euclidean(np.concatenate([X, self.components_]))):
+            exact, (points, reach) = euclidean[0], _searchable(*euclidean)
+            with thread_limit(self.n_jobs):
+                trees = build_tree(exact[:n], points[:n]), build_tree(exact[n:], points[n:])
+                return lowest_label_near(*trees, labels, reach)
+        with plain_errors():
+            if self.metric == "precomputed":
+                index, X = self._index(csr_array((len(labels), len(labels)))), X[:, self.core_sample_indices_]
+            else:
+                index = self._index(self.components_)
+            near = index.radius_neighbors(X, self.eps_, return_distance=False)
+        return np.array([labels[rows].min() if len(rows) else -1 for rows in near])
+
+    def _check_parameters(self) -> None:
+        check_number("eps", self.eps, np.finfo(float).tiny, also=["auto"])
+        check_number("min_samples", self.min_samples, 1, whole=True)
+        check_number("leaf_size", self.leaf_size, 1, whole=True)
+        check_number("p", self.p, 0, also=[None])
+        check_choice("algorithm", self.algorithm, ["auto", "ball_tree", "kd_tree", "brute"])
+        if self.n_jobs is not None and not isinstance(self.n_jobs, int | np.integer):
+            raise MoimError(f"n_jobs={self.n_jobs!r} is not valid; give a whole number or None.")
+
+    def _as_euclidean(self, X: Any) -> tuple[Array, float] | None:
+        """Rows and a radius that pose the same problem in Euclidean terms, if there are any."""
+        if issparse(X) or self.metric_params:
+            return None
+        if self.metric in ("euclidean", "l2") or (self.metric == "minkowski" and self.p in (None, 2)):
+            return X, self.eps_
+        if self.metric == "cosine" and (lengths := np.linalg.norm(X.astype(np.float64), axis=1)).all():
+            return X / lengths[:, None], (2 * self.eps_) ** 0.5
+        return None
+
+    def _index(self, X: Any) -> NearestNeighbors:
+        options = {name: value for name, value in self.get_params().items() if name not in ("eps", "min_samples")}
+        return NearestNeighbors(**options | {"p": 2 if self.p is None else self.p}).fit(X)
+
+    def _choose_eps(self, X: Any) -> float:
+        if not issparse(X) and self.metric != "precomputed":
+            X = X[distinct_rows(X).first]  # copies say nothing about scale, and this order ignores the input's
+        with plain_errors():
+            k = min(max(self.min_samples, 2), X.shape[0])
+            return knee_eps(self._index(X).kneighbors(X[:: -(-X.shape[0] // _EPS_ROWS)], k)[0][:, -1])

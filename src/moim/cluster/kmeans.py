@@ -1,21 +1,173 @@
-"""k-means."""
+"""k-means: the array function and the estimator."""
 
-from dataclasses import dataclass
+import warnings
+from typing import Any
 
-from sklearn.cluster import KMeans
+import numpy as np
+from sklearn import cluster
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import euclidean_distances, pairwise_distances_argmin_min
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
 
+from moim.cluster.kmeans_search import search
+from moim.cluster.lloyd import Lloyd, Partition
+from moim.core.distances import spaced_rows, squared_distances
+from moim.core.errors import MoimError
 from moim.core.types import Array
+from moim.core.validation import adopt, as_matrix, as_weights, check_choice, check_number, plain_errors
+
+# With n_init="auto", starts are added while rows x centres x (columns + 16) stays under this, up to the most.
+_RESTART_WORK, _MOST_RESTARTS = 60_000, 3
+# Centres this many spreads from the origin are kept in float64: float32 would round them by a thousandth of a spread.
+_FAR = 1e4
 
 
-@dataclass(frozen=True)
-class Partition:
-    labels: Array
-    centers: Array
-    inertia: float
-    n_iter: int
+def _widened(X: Array) -> Array:
+    """X, as float64 if float32 cannot hold its means or its squares."""
+    if X.dtype == np.float64:
+        return X
+    sample = spaced_rows(X)
+    size, spread = float(np.abs(sample).max()), float(np.abs(sample - sample[0]).max())
+    return X.astype(np.float64) if size > _FAR * spread or not 1e-12 < spread < 1e12 else X
 
 
-def kmeans(X: Array, k: int, *, weights: Array | None = None, n_init: int = 1, seed: int = 0) -> Partition:
-    """The best of `n_init` starts."""
-    fit = KMeans(k, n_init=n_init, random_state=seed).fit(X, sample_weight=weights)
-    return Partition(fit.labels_, fit.cluster_centers_, fit.inertia_, fit.n_iter_)
+def _least_shift(X: Array, tol: float) -> float:
+    """scikit-learn's meaning of `tol`: a share of the mean variance of the columns."""
+    sample = spaced_rows(X, 8192)
+    centered = np.subtract(sample, sample[0], dtype=np.float64)
+    means = np.einsum("ij->j", centered) / len(sample)
+    return tol * max(float(np.einsum("ij,ij", centered, centered) / sample.size - np.square(means).mean()), 0.0)
+
+
+def kmeans(
+    X: Array,
+    k: int,
+    *,
+    weights: Array | None = None,
+    init: Array | None = None,
+    n_init: int = 1,
+    seed: int = 0,
+    max_iter: int = 300,
+    tol: float = 1e-4,
+) -> Partition:
+    """The best of `n_init` searches for `k` centres, or Lloyd's iteration from the centres `init`.
+
+    With fewer distinct rows than `k`, some labels go unused.
+    """
+    X = _widened(np.require(X, np.float32 if X.dtype == np.float32 else np.float64, "CAW"))
+    weights = np.ones(len(X)) if weights is None else np.require(weights, np.float64, "CAW")
+    if init is not None:
+        return Lloyd(X, weights, init).run(max_iter, _least_shift(X, tol)).partition()
+    rng = np.random.default_rng(seed)
+    return search(X, weights, min(k, len(X)), n_init, rng, max_iter, _least_shift(X, tol), tol / 10)
+
+
+class KMeans(cluster.KMeans):
+    """k-means with the parameters and attributes of `sklearn.cluster.KMeans`.
+
+    The default start follows k-means++ with a local search, so it seldom needs `n_init`. Any other `init` runs Lloyd's
+    iteration alone.
+
+    >>> from sklearn.datasets import load_iris
+    >>> round(KMeans(3).fit(load_iris().data).inertia_, 2)
+    78.85
+    """
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KMeans":
+        """Find the centres of the rows of X."""
+        self._check_parameters()
+        X = as_matrix(self, X, sparse=True)
+        weights, k = as_weights(sample_weight, X.shape[0]), int(self.n_clusters)
+        if X.shape[0] < k:
+            raise MoimError(f"n_samples={X.shape[0]} should be >= n_clusters={k}; ask for fewer clusters.")
+        self._n_features_out = k
+        if not isinstance(X, np.ndarray):
+            with plain_errors():
+                adopt(self, cluster.KMeans(**self.get_params()).fit(X, sample_weight=weights))
+            return self
+
+        found = self._partition(X, k, weights)
+        self.labels_, self.cluster_centers_ = found.labels, found.centers
+        self.inertia_, self.n_iter_ = found.inertia, found.n_iter
+        if self.verbose:
+            print(f"Stopped after {found.n_iter} iterations with inertia {found.inertia}.")
+        if (used := np.count_nonzero(np.bincount(found.labels))) < k:
+            message = f"Number of distinct clusters ({used}) found smaller than n_clusters ({k}): X has duplicate rows."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def _check_parameters(self) -> None:
+        check_number("n_clusters", self.n_clusters, 1, whole=True)
+        check_number("n_init", self.n_init, 1, whole=True, also=["auto"])
+        check_number("max_iter", self.max_iter, 1, whole=True)
+        check_number("tol", self.tol, 0)
+        check_choice("algorithm", self.algorithm, ["lloyd", "elkan"])
+        check_choice("copy_x", self.copy_x, [True, False])
+        if isinstance(self.init, str):
+            check_choice("init", self.init, ["k-means++", "random"])
+
+    def _partition(self, X: Array, k: int, weights: Array | None) -> Partition:
+        if isinstance(self.init, str) and self.init == "k-means++":
+            affordable = min(_MOST_RESTARTS, _RESTART_WORK // (len(X) * k * (X.shape[1] + 16))) or 1
+            n_init = affordable if self.n_init == "auto" else self.n_init
+            return kmeans(X, k, weights=weights, n_init=n_init, seed=self._seed(), max_iter=self.max_iter, tol=self.tol)
+
+        starts = self._starts(X, k, np.ones(len(X)) if weights is None else weights)
+        runs = (kmeans(X, k, weights=weights, init=start, max_iter=self.max_iter, tol=self.tol) for start in starts)
+        return min(runs, key=lambda found: found.inertia)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, int) and self.random_state >= 0:
+            return self.random_state  # seeding a RandomState would take longer than a small fit
+        with plain_errors():
+            return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _starts(self, X: Array, k: int, weights: Array) -> list[Array]:
+        """The initial centres that `init` asks for, drawn as scikit-learn draws them."""
+        count = 10 if self.n_init == "auto" else self.n_init
+        with plain_errors():
+            random = check_random_state(self.random_state)
+            if isinstance(self.init, str):
+                return [X[random.choice(len(X), k, replace=False, p=weights / weights.sum())] for _ in range(count)]
+        if callable(self.init):
+            starts = [as_matrix(None, self.init(X, k, random_state=random)) for _ in range(count)]
+        else:
+            starts = [as_matrix(None, self.init)]
+            if self.n_init not in ("auto", 1):
+                warnings.warn(f"init gives the centres, so n_init={self.n_init} is run as 1.", RuntimeWarning, 4)
+        if starts[0].shape != (k, X.shape[1]):
+            raise MoimError(f"init has shape {starts[0].shape}; give n_clusters x n_features = {(k, X.shape[1])}.")
+        return starts
+
+    def _with_centers(self, X: Any) -> tuple[Any, Array]:
+        """New rows and the centres, in one type that holds both."""
+        check_is_fitted(self)
+        X = as_matrix(self, X, reset=False, sparse=True)
+        dtype = np.result_type(X.dtype, self.cluster_centers_.dtype)
+        return X.astype(dtype, copy=False), np.require(self.cluster_centers_, dtype, "CAW")
+
+    def predict(self, X: Any) -> Array:
+        """The nearest centre of each row."""
+        X, centers = self._with_centers(X)
+        if isinstance(X, np.ndarray):
+            return Lloyd(X, np.ones(len(X)), centers).labels
+        return pairwise_distances_argmin_min(X, centers)[0].astype(np.int32)
+
+    def transform(self, X: Any) -> Array:
+        """The distance from each row to each centre."""
+        X, centers = self._with_centers(X)
+        return np.sqrt(squared_distances(X, centers)) if isinstance(X, np.ndarray) else euclidean_distances(X, centers)
+
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Array:
+        """`fit`, then `transform`."""
+        return self.fit(X, sample_weight=sample_weight).transform(X)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the inertia of X around the fitted centres."""
+        X, centers = self._with_centers(X)
+        weights = as_weights(1.0 if sample_weight is None else sample_weight, X.shape[0])
+        assert weights is not None
+        if isinstance(X, np.ndarray):
+            return -Lloyd(X, weights, centers).partition().inertia
+        return -float(weights @ pairwise_distances_argmin_min(X, centers)[1] ** 2)

@@ -1,0 +1,204 @@
+"""Where k-means starts: greedy seeding, then a local search that Lloyd's iteration cannot do, on a weighted sample.
+
+Lloyd's iteration never carries a centre from a crowded region to a starved one, and stops while single rows could
+still profitably change sides. Both are cheap to mend on a few thousand rows; larger samples then only refine.
+"""
+
+import numpy as np
+
+from moim.cluster.lloyd import Lloyd, Partition
+from moim.cluster.ward import merge_cheapest, ward_tree
+from moim.core.distances import pack, tile
+from moim.core.jit import kernel
+from moim.core.types import Array
+from moim.core.vectors import full, lanes, load, minimum, store, total, vector_kernel
+
+# The search sees this many rows, or this many per centre: fewer is quicker, but fits the sample's noise.
+_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTER = 3000, 50
+# Each sample is this many times the one before.
+_GROWTH = 4
+# An iteration that lowers the inertia by less than this share ends a trial run, and a run on a sample.
+_TRIAL_GAIN, _SAMPLE_GAIN = 1e-3, 1e-4
+# The most rounds of splitting and merging, and the share of inertia that a round must gain to earn another.
+_MOST_ROUNDS, _ROUND_GAIN = 8, 5e-3
+# Rows x centres x (columns + 16) up to which single rows are moved, which is serial work.
+_POLISH_WORK = 1_000_000
+
+
+@vector_kernel
+def _seed(X, weights, panels, draws, closest, cumulative, candidates, out, chosen) -> None:  # type: ignore[no-untyped-def]
+    """Greedy k-means++ (Arthur and Vassilvitskii, 2007): draw a few rows by squared distance, keep the best. O(nkd)."""
+    n, width, padded = X.shape[0], lanes(X), out.shape[1]
+    for step in range(draws.shape[0]):
+        mass = 0.0
+        for i in range(n):
+            mass += weights[i] * closest[i] if step else weights[i]
+            cumulative[i] = mass
+        trials = draws.shape[1] if step else 1
+        for t in range(trials):
+            low, high = 0, n - 1
+            while low < high:
+                half = (low + high) >> 1
+                if cumulative[half] > draws[step, t] * mass:
+                    high = half
+                else:
+                    low = half + 1
+            candidates[t] = low
+        tile(X, candidates, trials, panels, 0, padded, out)
+        best, least = 0, np.inf
+        for t in range(trials):
+            j, sums = 0, full(X, 0.0)
+            while j < padded:
+                sums = sums + load(weights, j) * minimum(load(out, t * padded + j), load(closest, j))
+                j += width
+            if total(sums) < least:
+                best, least = t, total(sums)
+        chosen[step], j = candidates[best], 0
+        while j < padded:
+            store(closest, j, minimum(load(out, best * padded + j), load(closest, j)))
+            j += width
+
+
+def seed_centers(X: Array, weights: Array, k: int, rng: np.random.Generator) -> tuple[Array, float]:
+    """`k` well-spread rows, and the inertia that they leave."""
+    n, panels = len(X), pack(X)
+    trials = 4 if k < 20 else 8
+    padded_weights, closest = np.zeros((2, panels.shape[0] * panels.shape[2]), X.dtype)
+    padded_weights[:n], closest[:n] = weights / weights.sum(), np.inf
+    out, chosen = np.empty((trials, len(closest)), X.dtype), np.empty(k, np.intp)
+    _seed(
+        X, padded_weights, panels, rng.random((k, trials)), closest, np.empty(n), np.empty(trials, np.intp), out, chosen
+    )
+    return X[chosen], float((weights * closest[:n]).sum())
+
+
+@kernel
+def _transfer(X: Array, weights: Array, labels: Array, upper: Array, lower: Array, means: Array, mass: Array) -> int:
+    """One pass of Hartigan's rule (1975): move a row if that lowers the inertia once both means have followed it."""
+    k, d = means.shape
+    moved, lightest = 0, np.inf
+    for c in range(k):
+        lightest = mass[c] if mass[c] < lightest else lightest
+    for i in range(X.shape[0]):
+        a, w = labels[i], weights[i]
+        if mass[a] < 1.000001 * w or w == 0:
+            continue
+        leaving = mass[a] / (mass[a] - w)
+        if upper[i] * upper[i] * leaving < lower[i] * lower[i] * lightest / (lightest + w):
+            continue
+        b, least = a, np.inf
+        for c in range(k):
+            square = 0.0
+            for f in range(d):
+                gap = X[i, f] - means[c, f]
+                square += gap * gap
+            change = square * (leaving if c == a else mass[c] / (mass[c] + w))
+            if change < least:
+                b, least = c, change
+        if b != a:
+            mass[a] -= w
+            mass[b] += w
+            for f in range(d):
+                means[a, f] -= (X[i, f] - means[a, f]) * w / mass[a]
+                means[b, f] += (X[i, f] - means[b, f]) * w / mass[b]
+            labels[i] = b
+            moved += 1
+    return moved
+
+
+def _polish(run: Lloyd, max_iter: int) -> Lloyd:
+    """`run` after a few passes of single-row moves."""
+    if run.tally():
+        return run
+    mass = run.sums[:, -2].copy()
+    means, labels = run.sums[:, :-2] / mass[:, None], run.labels.copy()
+    bounds = run.upper, np.maximum(run.lower.min(axis=1), 0)
+    passes = 0
+    while passes < 4 and _transfer(run.X, run.weights, labels, *bounds, means, mass):
+        passes += 1
+    return Lloyd(run.X, run.weights, means).run(max_iter) if passes else run
+
+
+def _split_and_merge(run: Lloyd, errors: Array, count: int, rng: np.random.Generator, least_gain: float) -> Array:
+    """Centres after adding `count` to the worst clusters, settling, and merging the cheapest pairs again.
+
+    This is one cycle of breathing k-means (Fritzke, 2020), with Ward's cost choosing which centres go.
+    """
+    k = len(run.centers)
+    worst = np.argsort(np.bincount(run.labels, errors, k))[-count:]
+    # The row with the highest error over an exponential draw is a draw by error; here, one for each cluster.
+    keys, highest = errors / rng.standard_exponential(len(errors)), np.zeros(k)
+    np.maximum.at(highest, run.labels, keys)
+    drawn = np.zeros(k, np.intp)
+    winners = np.flatnonzero(keys == highest[run.labels])
+    drawn[run.labels[winners]] = winners
+    # Close to the old centre the new one halves the cluster; on a far row in many dimensions it would win that alone.
+    added = run.centers[worst] + 0.1 * (run.X[drawn[worst]] - run.centers[worst])
+    wider = Lloyd(run.X, run.weights, np.concatenate([run.centers, added])).run(8, least_gain=least_gain)
+    wider.tally()
+    centers, mass = wider.centers.astype(np.float64), np.maximum(wider.sums[:, -2], 1e-100)
+    merge_cheapest(centers, mass, count)
+    return centers[mass > 0]
+
+
+def _search(X: Array, weights: Array, k: int, rng: np.random.Generator, max_iter: int) -> tuple[float, Lloyd]:
+    """One start: seeding, then rounds of splitting and merging while they pay."""
+    centers, inertia = seed_centers(X, weights, k, rng)
+    run = Lloyd(X, weights, centers).run(max_iter, least_gain=_TRIAL_GAIN * inertia / 2)
+    errors = run.errors()
+    inertia, count = errors.sum(), min(-(-k // 3), len(X) - k)
+    for _ in range(_MOST_ROUNDS if k > 1 and count and inertia else 0):
+        least_gain = _TRIAL_GAIN * inertia
+        trial = Lloyd(X, weights, _split_and_merge(run, errors, count, rng, least_gain))
+        trial_errors = trial.run(max_iter, least_gain=least_gain).errors()
+        gain = inertia - trial_errors.sum()
+        if gain > 0:
+            run, errors, inertia = trial, trial_errors, inertia - gain
+        if gain <= _ROUND_GAIN * inertia:
+            break
+    return inertia, run
+
+
+def _keep_rates(X: Array, weights: Array, k: int, size: int, rng: np.random.Generator) -> Array:
+    """Each row's chance per draw, by its share of a rough solution's error and of its cluster's weight.
+
+    A uniform sample would miss small far groups, which can hold most of the inertia (Bachem, Lucic and Krause, 2017).
+    """
+    pool = np.flatnonzero(weights) if weights.min() == 0 else len(X)
+    rows = rng.choice(pool, size)
+    rough = Lloyd(X, weights, seed_centers(X[rows], weights[rows], k, rng)[0])
+    errors = rough.upper.astype(np.float64) ** 2 * weights
+    return errors * (0.5 / (errors.sum() or 1)) + weights * (0.5 / weights.sum())
+
+
+def _neighbours_together(centers: Array) -> Array:
+    """The centres in the leaf order of their Ward tree, so that a row is far from most groups of them."""
+    from scipy.cluster.hierarchy import leaves_list
+
+    return centers[leaves_list(ward_tree(centers))] if len(centers) > 16 else centers
+
+
+def search(
+    X: Array, weights: Array, k: int, n_init: int, rng: np.random.Generator, max_iter: int, shift: float, gain: float
+) -> Partition:
+    """The best of `n_init` searches, run on all rows until the centres move by `shift` or gain a share `gain`."""
+    n, d = X.shape
+    size = max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTER * k)
+    if n <= 2 * size:
+        _, run = min((_search(X, weights, k, rng, max_iter) for _ in range(n_init)), key=lambda found: found[0])
+        if n * k * (d + 16) > _POLISH_WORK:
+            return run.run(max_iter, shift).partition()
+        return _polish(run.run(max_iter, shift), max_iter).partition()
+
+    rates = _keep_rates(X, weights, min(k, 16), size // 4, rng)
+    draws = rng.random(n)
+
+    def sample(size: float) -> tuple[Array, Array]:
+        rows = np.flatnonzero(draws < size * rates)
+        return X[rows], weights[rows] / np.minimum(size * rates[rows], 1)
+
+    inertia, run = min((_search(*sample(size), k, rng, max_iter) for _ in range(n_init)), key=lambda found: found[0])
+    centers = _neighbours_together(run.centers)
+    while (size := size * _GROWTH) <= n / 2:
+        centers = Lloyd(*sample(size), centers).run(max_iter, least_gain=_SAMPLE_GAIN * inertia).centers
+    return Lloyd(X, weights, centers).run(max_iter, shift, gain * inertia).partition()

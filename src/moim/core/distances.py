@@ -1,0 +1,120 @@
+"""Squared Euclidean distances, a tile at a time.
+
+Distances are sums of squared differences. Unlike the |x|² - 2xy + |y|² of a matrix product they keep their relative
+precision however far the rows are from the origin, so float32 suffices and its error has a simple bound.
+"""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+import numpy as np
+
+from moim.core.threads import map_blocks
+from moim.core.types import Array
+from moim.core.vectors import VECTOR_BYTES, full, lanes, load, repeat, store, vector_kernel
+
+R = TypeVar("R")
+
+EPS32 = float(np.finfo(np.float32).eps)
+# Column differences that repay waking a thread: about a third of a millisecond.
+_TASK_WORK = 8_000_000
+
+
+def map_work(function: Callable[[int, int], R], size: int, work_per_item: float, least: int = 1) -> list[R]:
+    """`map_blocks` in blocks of at least `least` items that are worth a thread each; small jobs run in place."""
+    block = max(least, int(_TASK_WORK / work_per_item), size // 32)
+    if size <= block:
+        return [function(0, size)]
+    return map_blocks(function, size, -(-size // (2 * -(-size // (2 * block)))))  # an even number of equal blocks
+
+
+def spaced_rows(X: Array, count: int = 64) -> Array:
+    """At most `count` evenly spaced rows: enough to judge where the data lie and on what scale."""
+    return X[:: -(-len(X) // count)]
+
+
+def middle(X: Array) -> Array:
+    """A point amid the rows, unmoved by outliers. Its values occur in X, so it cancels a constant column exactly."""
+    sample = np.sort(spaced_rows(X), axis=0)
+    return sample[len(sample) // 2]
+
+
+def narrowed(X: Array) -> tuple[Array, float, float]:
+    """X as float32, the factor by which its distances were scaled, and a bound on their absolute error once scaled."""
+    moved = X - middle(X) if X.dtype != np.float32 else X
+    largest = max(float(moved.max()), -float(moved.min()))
+    scale = 1.0 if 1e-6 < largest < 1e12 else 2.0 ** -int(np.frexp(largest)[1])  # squares must fit in float32
+    if scale != 1.0:
+        moved = moved * np.float64(scale)
+    error = 0.0 if X.dtype == np.float32 else EPS32 * largest * scale * X.shape[1] ** 0.5
+    return np.ascontiguousarray(moved, np.float32), scale, error
+
+
+def tile_error(columns: int, dtype: np.dtype) -> float:
+    """A bound on the relative error of a squared distance from `tile`."""
+    return (columns + 8) * float(np.finfo(dtype).eps)
+
+
+def pack(X: Array, multiple: int = 16) -> Array:
+    """The rows as panels, shaped (panel, column, lane), padded to a `multiple` of rows with infinitely far ones."""
+    (n, d), width = X.shape, VECTOR_BYTES // X.itemsize
+    count, whole = -(-n // multiple) * multiple // width, n // width
+    memory = np.empty((count * d + 1) * width, X.dtype)
+    skip = -memory.__array_interface__["data"][0] % VECTOR_BYTES // X.itemsize  # no load straddles two cache lines
+    panels = memory[skip : skip + count * d * width].reshape(count, d, width)
+    panels[:whole] = X[: whole * width].reshape(whole, width, d).transpose(0, 2, 1)
+    if whole < count:
+        panels[whole:] = np.inf
+        panels[whole, :, : n - whole * width] = X[whole * width :].T
+    return panels
+
+
+@vector_kernel
+def tile(X: Array, rows: Array, count: int, panels: Array, start: int, stop: int, out: Array) -> None:
+    """`out[r, j - start]` = squared distance from `X[rows[r]]` to packed row j, for r < count and start <= j < stop.
+
+    Four rows meet one panel at a time, with all sums in registers, as in a BLAS micro-kernel (Goto and van de Geijn,
+    2008). So `start` is a whole number of panels, and `out` has room for rows in fours and for whole panels.
+    """
+    d, width, stride = X.shape[1], lanes(X), out.shape[1]
+    r, last = 0, count - 1
+    while r < count:
+        a, b = rows[r] * d, rows[r + 1 if r < last else last] * d
+        c, e = rows[r + 2 if r + 1 < last else last] * d, rows[r + 3 if r + 2 < last else last] * d
+        j = start
+        while j < stop:
+            sum_a = sum_b = sum_c = sum_e = full(X, 0.0)
+            f = 0
+            while f < d:
+                column = load(panels, j * d + f * width)
+                gap = column - repeat(X, a + f)
+                sum_a = sum_a + gap * gap
+                gap = column - repeat(X, b + f)
+                sum_b = sum_b + gap * gap
+                gap = column - repeat(X, c + f)
+                sum_c = sum_c + gap * gap
+                gap = column - repeat(X, e + f)
+                sum_e = sum_e + gap * gap
+                f += 1
+            at = r * stride + j - start
+            store(out, at, sum_a)
+            store(out, at + stride, sum_b)
+            store(out, at + 2 * stride, sum_c)
+            store(out, at + 3 * stride, sum_e)
+            j += width
+        r += 4
+
+
+def squared_distances(X: Array, Y: Array) -> Array:
+    """The whole matrix from the rows of X to those of Y, for a Y of few rows. Both are C-contiguous, of one type."""
+    panels, result = pack(Y), np.empty((len(X), len(Y)), X.dtype)
+
+    def block(start: int, stop: int) -> None:
+        out = np.empty((256, panels.shape[0] * panels.shape[2]), X.dtype)
+        for first in range(start, stop, len(out)):
+            rows = np.arange(first, min(first + len(out), stop))
+            tile(X, rows, len(rows), panels, 0, len(Y), out)
+            result[first : first + len(rows)] = out[: len(rows), : len(Y)]
+
+    map_work(block, len(X), len(Y) * (X.shape[1] + 16))
+    return result
