@@ -25,6 +25,8 @@ _SMALL_WORK = 3_000_000
 _ROUNDING_SHARE = 0.01
 # Rows whose neighbour distances choose eps.
 _EPS_ROWS = 1000
+# How far eps may pass the knee: further keeps thin shapes whole, but joins groups that nearly touch.
+_PAST_KNEE = 1.3
 
 
 def _searchable(X: Array, eps: float) -> tuple[Array, Reach]:
@@ -77,13 +79,11 @@ def dbscan(X: Array, eps: float, min_samples: int, weights: Array | None = None)
     return labels, core
 
 
-def knee_eps(distances: Array) -> float:
-    """The radius at which rows' distances to their `min_samples`-th neighbours stop being typical."""
-    distances = np.sort(distances[distances > 0])
-    if not len(distances):
-        return 1.0
-    low, high = np.log(distances[[len(distances) // 4, 3 * len(distances) // 4]])
-    return float(np.exp(high + 1.5 * (high - low))) * 1.001
+def _knee(distances: Array) -> float:
+    """A radius at, or a little past, the bend in the sorted distances: where the curve is farthest below its chord."""
+    distances = np.sort(distances)
+    knee = distances[np.argmax(np.linspace(distances[0], distances[-1], len(distances)) - distances)]
+    return float(np.clip(2 * np.median(distances), 1.001 * knee, _PAST_KNEE * knee))
 
 
 class DBSCAN(cluster.DBSCAN):
@@ -101,7 +101,7 @@ class DBSCAN(cluster.DBSCAN):
         self._check_parameters()
         X = as_matrix(self, X, sparse=True)
         weights = as_weights(sample_weight, X.shape[0], signed=True)
-        self.eps_ = self._choose_eps(X) if isinstance(self.eps, str) else float(self.eps)
+        self.eps_ = self._choose_eps(X, weights) if isinstance(self.eps, str) else float(self.eps)
         euclidean = self._as_euclidean(X)
         if euclidean is None or (weights is not None and weights.min() < 0):
             with plain_errors():
@@ -156,9 +156,16 @@ class DBSCAN(cluster.DBSCAN):
         options = {name: value for name, value in self.get_params().items() if name not in ("eps", "min_samples")}
         return NearestNeighbors(**options | {"p": 2 if self.p is None else self.p}).fit(X)
 
-    def _choose_eps(self, X: Any) -> float:
+    def _choose_eps(self, X: Any, weights: Array | None) -> float:
+        """The knee of the distances within which rows find `min_samples` neighbours."""
+        mass = np.ones(X.shape[0]) if weights is None else weights
         if not issparse(X) and self.metric != "precomputed":
-            X = X[distinct_rows(X).first]  # copies say nothing about scale, and this order ignores the input's
+            distinct = distinct_rows(X)  # in an order that ignores the input's
+            X, mass = X[distinct.first], np.bincount(distinct.inverse, mass)
+        n = X.shape[0]
         with plain_errors():
-            k = min(max(self.min_samples, 2), X.shape[0])
-            return knee_eps(self._index(X).kneighbors(X[:: -(-X.shape[0] // _EPS_ROWS)], k)[0][:, -1])
+            distances, rows = self._index(X).kneighbors(X[:: -(-n // _EPS_ROWS)], min(self.min_samples + 1, n))
+        needed = (mass[rows[:, :-1]].cumsum(axis=1) < max(self.min_samples, 2)).sum(axis=1)
+        if not needed.any():  # every row is dense in its own copies, so keep distinct rows apart
+            return float(distances[:, 1].min()) / 2 or 1.0 if n > 1 else 1.0
+        return _knee(distances[np.arange(len(rows)), needed][needed > 0]) or 1.0
