@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from moim.cluster.agglomerative import cut_tree
 from moim.core.types import Array
 
 
@@ -19,7 +20,23 @@ class Tree:
 
     def cut(self, n_groups: int) -> Array:
         """Each leaf's group when `n_groups` remain (at most one a leaf). Cuts nest; the numbers are in no order."""
-        top = np.arange(2 * self.n_leaves - 1)
-        for i in reversed(range(self.n_leaves - min(n_groups, self.n_leaves))):
-            top[self.merges[i]] = top[self.n_leaves + i]
-        return np.unique(top[: self.n_leaves], return_inverse=True)[1]
+        return cut_tree(self.merges, n_groups)
+
+
+def average_linkage(similarity: Array, sizes: Array) -> Tree:
+    """Join the two most similar groups again and again, averaging by size. For a few hundred leaves."""
+    similarity, sizes, n = similarity.astype(np.float64), sizes.astype(np.float64), len(sizes)
+    np.fill_diagonal(similarity, -np.inf)
+    nodes, merges = np.arange(n), np.empty((n - 1, 2), np.int32)
+    partner = similarity.argmax(axis=1)
+    for step in range(n - 1):
+        a = similarity[np.arange(n), partner].argmax()
+        b = partner[a]
+        merges[step] = nodes[a], nodes[b]
+        nodes[a] = n + step
+        similarity[a] = similarity[:, a] = (sizes[a] * similarity[a] + sizes[b] * similarity[b]) / (sizes[a] + sizes[b])
+        similarity[b] = similarity[:, b] = -np.inf
+        sizes[a] += sizes[b]
+        stale = (partner == a) | (partner == b)
+        partner[stale] = similarity[stale].argmax(axis=1)
+    return Tree(merges)

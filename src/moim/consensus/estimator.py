@@ -1,0 +1,144 @@
+"""The consensus as a scikit-learn estimator."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted
+
+from moim.consensus.ballots import by_size
+from moim.consensus.fit import Consensus, fit_consensus
+from moim.consensus.members import cast_votes
+from moim.consensus.sample import fit_rows
+from moim.core.errors import MoimError
+from moim.core.rows import distinct_rows, row_hashes
+from moim.core.threads import map_blocks
+from moim.core.types import Array
+from moim.core.validation import as_matrix, check_number, plain_errors
+from moim.reduce.pca import PCA
+
+# Data wider than this is seen, except by the user's own members, through its first principal axes, which drops mostly noise.
+WIDE = 100
+AXES = 50
+# The axes come from this many rows at most.
+AXIS_ROWS = 20_000
+
+
+class _Space:
+    """X as narrow float32 rows, moved and scaled as a whole so that no offset or unit costs digits."""
+
+    def __init__(self, X: Any) -> None:
+        wide = X.shape[1] > WIDE
+        if sparse.issparse(X):
+            sample = X[:: X.shape[0] // AXIS_ROWS + 1]
+            self._origin = sample.mean(axis=0, dtype=np.float64)
+        else:
+            sample = X[distinct_rows(X).first[:AXIS_ROWS]]
+            self._origin = np.median(sample[:1000], axis=0).astype(np.float64)
+        self._scale = 2.0 ** -np.clip(np.frexp(max(float(X.max()), -float(X.min())))[1], -1000, 1000)
+        self._axes = None
+        if wide and sample.shape[0] > 1:
+            self._axes = PCA(min(AXES, sample.shape[0] - 1), random_state=0).fit(sample).components_.T.astype(np.float64)
+
+    def of(self, X: Any) -> Array:
+        points = np.empty((X.shape[0], X.shape[1] if self._axes is None else self._axes.shape[1]), np.float32)
+
+        def block(start: int, stop: int) -> None:
+            rows = X[start:stop]
+            if self._axes is None:
+                rows = np.asarray(rows - self._origin)
+            elif sparse.issparse(rows):
+                rows = rows @ self._axes - self._origin @ self._axes
+            else:
+                rows = (rows - self._origin) @ self._axes
+            points[start:stop] = rows * self._scale
+
+        map_blocks(block, X.shape[0], 2048)
+        return points
+
+
+class ConsensusClustering(ClusterMixin, BaseEstimator):
+    """Many algorithms vote on the groups, and on how many there are.
+
+    Parameters
+    ----------
+    n_clusters : the number of groups, or None to choose it.
+    members : scikit-learn clusterers to vote in place of the built-in ones. They are cloned, and weighed by evidence.
+    random_state : the seed. The groups depend neither on the order of the rows nor on the number of threads.
+
+    Attributes
+    ----------
+    labels_ : each row's group; 0 is the largest.
+    confidence_ : from 0 to 1 for each row.
+    outliers_ : rows far from their neighbours, which still have a group.
+    n_clusters_ : the number of groups.
+    verdict_ : "clear", "weak" or "none".
+    stability_ : from 0 to 1 for each group.
+    levels_ : the number of groups at "recommended" and, where the data has them, at "coarse" and "fine".
+    scoreboard_ : for each member its name, groups, silhouette, agreement with the consensus and weight.
+    notes_ : why there are fewer groups than asked for, if there are.
+
+    >>> from sklearn.datasets import make_moons
+    >>> ConsensusClustering().fit(make_moons(200, noise=0.05, random_state=0)[0]).n_clusters_
+    2
+    """
+
+    def __init__(self, n_clusters: int | None = None, members: Sequence[Any] | None = None, random_state: Any = 0):
+        self.n_clusters = n_clusters
+        self.members = members
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        check_number("n_clusters", self.n_clusters, 1, whole=True, also=[None])
+        if self.members is not None and not (isinstance(self.members, list | tuple) and self.members):
+            raise MoimError("members must be a list of at least one scikit-learn clusterer, or None.")
+        with plain_errors():
+            seed = int(check_random_state(self.random_state).randint(2**31 - 2**20))
+        X = as_matrix(self, X, sparse=True)
+        self._space = _Space(X)
+        points = self._space.of(X)
+
+        def vote(rows: Array, counts: Array) -> Consensus:
+            given = None
+            if self.members is not None:
+                hashes, first = np.unique(row_hashes(points), return_index=True)
+                given = cast_votes(self.members, X[first[np.searchsorted(hashes, row_hashes(rows))]], counts, seed)
+            return fit_consensus(rows, counts=counts, n_clusters=self.n_clusters, given=given, seed=seed)
+
+        consensus, placement = fit_rows(points, vote, seed=seed)
+        self._anchors, self._tree, self._leaf = consensus.anchors, consensus.tree, placement.leaf
+        self.levels_, self.verdict_, self.notes_ = consensus.levels, consensus.verdict, consensus.notes
+        self.n_clusters_ = self.levels_["recommended"]
+        self.labels_, self.confidence_, self.outliers_ = self.labels_at("recommended"), placement.confidence, placement.outlier
+        k = self.n_clusters_
+        self.stability_ = consensus.stability(k)[np.argsort(self._order(k))]
+        fields = ("name", "n_groups", "silhouette", "agreement", "weight")
+        self.scoreboard_ = [{field: getattr(member, field) for field in fields} for member in consensus.members]
+        return self
+
+    def labels_at(self, level: str | int) -> Array:
+        """The fitted rows' groups at one of `levels_`, or with any number of groups, without a refit. Levels nest."""
+        check_is_fitted(self)
+        check_number("level", level, 1, whole=True, also=self.levels_)
+        return self._groups(self.levels_[level] if isinstance(level, str) else level)[self._leaf]
+
+    def predict(self, X: Any) -> Array:
+        """The group of each new row, by its nearest fitted rows."""
+        check_is_fitted(self)
+        rows = self._space.of(as_matrix(self, X, reset=False, sparse=True))
+        return self._groups(self.n_clusters_)[self._anchors.assign(rows).leaf]
+
+    def _order(self, k: int) -> Array:
+        return by_size(self._tree.cut(k), np.bincount(self._leaf, minlength=self._tree.n_leaves))
+
+    def _groups(self, k: int) -> Array:
+        """Each leaf's group, with 0 the largest."""
+        return self._order(k)[self._tree.cut(k)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags

@@ -1,0 +1,152 @@
+"""One consensus, from distinct rows to a tree of groups with its evidence."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from moim.consensus.anchors import Anchors
+from moim.consensus.ballots import Ballots
+from moim.consensus.election import confidence_in, elect, smoothed, with_islands
+from moim.consensus.evidence import nearness, weigh
+from moim.consensus.levels import choose_levels, granularities, most_groups, score_levels
+from moim.consensus.members import Panel, Vote, default_panel
+from moim.consensus.nesting import nest
+from moim.consensus.scoreboard import Member, Tally, scoreboard
+from moim.consensus.tree import Tree
+from moim.consensus.verdict import Structure, measure_structure
+from moim.consensus.views import build_views
+from moim.core.neighbors import Neighbors, neighbor_graph
+from moim.core.progress import stage
+from moim.core.threads import serial_blas
+from moim.core.types import Array
+
+SAMPLE_ROWS = 20_000
+"""The most distinct rows that vote. The others follow their nearest voters."""
+
+# A clear verdict needs groups this stable on average, and this many times the margin over structureless data.
+CLEAR_STABILITY = 0.7
+CLEAR_MARGIN = 1.5
+# Fewer rows than this cannot be told from chance.
+FEWEST_JUDGED = 12
+
+
+@dataclass(frozen=True)
+class Consensus:
+    """`levels` names cuts of `tree`; `scores` is the evidence for each number of groups, the best being 1."""
+
+    anchors: Anchors
+    tree: Tree
+    levels: dict[str, int]
+    graph: Neighbors
+    layout: Array
+    scores: dict[int, float]
+    members: tuple[Member, ...]
+    notes: tuple[str, ...]
+    _structure: Structure
+    _tally: Tally
+
+    @property
+    def structure(self) -> float:
+        """How well the data separates."""
+        return self._structure.found
+
+    @property
+    def reference(self) -> float:
+        """How well structureless data of the same size, spread and skew does."""
+        return self._structure.reference
+
+    @property
+    def verdict(self) -> Literal["clear", "weak", "none"]:
+        if self.structure <= self._structure.bar:
+            return "none"
+        k = self.levels["recommended"]
+        stability = np.average(self.stability(k), weights=np.bincount(self.tree.cut(k), self._tally.leaf_mass))
+        margin = np.log(self.structure / self.reference) / np.log(self._structure.bar / self.reference)
+        return "clear" if k > 1 and stability >= CLEAR_STABILITY and margin >= CLEAR_MARGIN else "weak"
+
+    def stability(self, k: int) -> Array:
+        """For each group of `tree.cut(k)`, how well the members' clusters match it, from 0 to 1."""
+        return self._tally.stability(self.tree.cut(k))
+
+    def agreement(self, k: int) -> Array:
+        """For each pair of groups of `tree.cut(k)`, the mean share of votes that put their rows together."""
+        return self._tally.agreement(self.tree.cut(k))
+
+
+def _lone_row(X: Array, notes: tuple[str, ...]) -> Consensus:
+    graph, zero = neighbor_graph(X, 1), np.zeros(1, np.int32)
+    tally = Tally.of(Ballots.of([zero]), zero, np.ones(1))
+    anchors, tree = Anchors.build(X, graph, zero, zero, np.ones(1)), Tree(np.empty((0, 2), np.int32))
+    return Consensus(anchors, tree, {"recommended": 1}, graph, np.zeros((1, 2)), {}, (), notes, Structure(1, 1, 1), tally)
+
+
+def _shortfall(asked: int | None, found: int, distinct: int) -> tuple[str, ...]:
+    if asked is None or found >= asked:
+        return ()
+    reason = f"the data has {distinct} distinct row{'s' * (distinct > 1)}" if found == distinct else "no vote parts more"
+    return (f"Found {found} of the {asked} groups asked for: {reason}.",)
+
+
+@serial_blas()  # so that no sum depends on the number of threads
+def fit_consensus(
+    X: Array,
+    *,
+    counts: Array | None = None,
+    n_clusters: int | None = None,
+    given: list[Vote] | None = None,
+    topics: bool = False,
+    seed: int = 0,
+) -> Consensus:
+    """Vote twice: at every granularity, to choose the level and nest the groups; then at that level, to draw them.
+
+    X holds distinct rows in random order, and `counts` how often each occurs. `topics` says that they are comments.
+    `given` votes replace those of the built-in members.
+    """
+    if len(X) == 1:
+        return _lone_row(X, _shortfall(n_clusters, 1, 1))
+    counts = np.ones(len(X), np.int64) if counts is None or topics else counts
+    # Copies count, but less than fully, or one much-repeated row would outweigh everything else.
+    mass = np.sqrt(counts, dtype=np.float64)
+
+    stage("Finding neighbours")
+    views = build_views(X, mass, topics, seed)
+    most = min(len(X), max(most_groups(counts), 2 * (n_clusters or 0)))
+
+    stage("Voting")
+    panel = default_panel(views, most, seed) if given is None else Panel([], given, [])
+    votes = panel.ask(granularities(most)) + panel.cast
+    weights = weigh(views, votes)
+    scores = score_levels(views, votes, weights, panel.modes, min(most, most_groups(counts)))
+    k = min(n_clusters or max(scores, key=scores.__getitem__), len(X))
+
+    stage("Counting the votes")
+    finalists = panel.at(k)
+    evidence = weigh(views, finalists) * nearness(np.array([vote.n_groups for vote in finalists]), k)
+    final = Ballots.of([vote.labels for vote in finalists], evidence)
+    labels = elect(views, finalists, final, k)
+    if given is None and k > 1:
+        labels = smoothed(views, labels, finalists[0].labels)
+    if given is None and n_clusters is None and not topics:
+        labels = with_islands(views, labels)
+    k = int(labels.max()) + 1
+
+    ballots = Ballots.of([vote.labels for vote in votes], weights)
+    leaf, tree = nest(ballots, labels, mass, most)
+    graph = Neighbors(views.graph.indices, views.graph.distances * np.float32(views.unit))
+    anchors = Anchors.build(X, graph, leaf, tree.cut(k)[leaf], confidence_in(views, final, labels))
+
+    stage("Comparing with structureless data")
+    structure = measure_structure(X, counts, views.is_shape, seed) if counts.sum() >= FEWEST_JUDGED else Structure(1, 1, 1)
+    return Consensus(
+        anchors,
+        tree,
+        choose_levels(scores, k, tree.n_leaves, topics),
+        graph,
+        views.layouts[0],
+        scores,
+        scoreboard(X, mass, finalists, final, labels),
+        _shortfall(n_clusters, k, len(X)),
+        structure,
+        Tally.of(ballots, leaf, mass),
+    )

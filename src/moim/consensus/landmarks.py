@@ -1,0 +1,46 @@
+"""A bounded number of rows that stand for all, so that the vote matrix can be formed and turned into a tree."""
+
+import numpy as np
+from scipy.cluster.hierarchy import linkage
+from scipy.spatial.distance import squareform
+
+from moim.consensus.ballots import one_hot
+from moim.core.types import Array
+
+# More landmarks resolve smaller groups, at a cost that grows with their square.
+LANDMARKS = 1200
+# Rows taken from every cluster that must be represented, however small it is.
+FEWEST_PER_CLUSTER = 3
+
+
+def draw_landmarks(mass: Array, covering: Array | None = None) -> Array:
+    """Evenly spaced draws by mass from shuffled rows, so a heavy row repeats; and some from each `covering` cluster."""
+    total = mass.sum()
+    count = min(LANDMARKS, round(total))
+    drawn = np.searchsorted(np.cumsum(mass), (np.arange(count) + 0.5) * total / count)
+    if covering is None:
+        return drawn
+    seen = np.bincount(covering[drawn] + 1, minlength=covering.max() + 2)[1:]
+    extra = [np.flatnonzero(covering == c)[:FEWEST_PER_CLUSTER] for c in np.flatnonzero(seen < FEWEST_PER_CLUSTER)]
+    return np.append(drawn, np.setdiff1d(np.concatenate([drawn[:0], *extra]), drawn))
+
+
+def vote_tree(apart: Array, method: str) -> Array:
+    """The linkage of landmarks by the share of votes that part them, which is a squared Euclidean distance."""
+    distances = squareform(apart, checks=False).astype(np.float64)
+    return linkage(np.sqrt(distances) if method == "ward" else distances, method)
+
+
+def silhouette(distances: Array, labels: Array) -> float:
+    """The mean silhouette from ready distances, which many cuts of one tree share. Abstentions are left out."""
+    if labels.min() < 0:
+        distances, labels = distances[np.ix_(labels >= 0, labels >= 0)], labels[labels >= 0]
+    sizes, rows = np.bincount(labels), np.arange(len(labels))
+    if np.count_nonzero(sizes) < 2:
+        return 0.0
+    sums = one_hot(labels).T @ distances
+    within = sums[labels, rows] / np.maximum(sizes[labels] - 1, 1)
+    sums /= np.maximum(sizes, 1)[:, None]
+    sums[labels, rows], sums[sizes == 0] = np.inf, np.inf
+    between = sums.min(axis=0)
+    return float(np.mean((between - within) / np.maximum(np.maximum(within, between), 1e-30) * (sizes[labels] > 1)))

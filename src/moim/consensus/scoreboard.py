@@ -1,0 +1,65 @@
+"""How the members voted: each beside the consensus, and how far they bear out each group."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import pdist, squareform
+
+from moim.consensus.ballots import Ballots, one_hot
+from moim.consensus.evidence import nearness
+from moim.consensus.landmarks import draw_landmarks, silhouette
+from moim.consensus.members import Vote
+from moim.core.types import Array
+
+
+@dataclass(frozen=True)
+class Member(Vote):
+    """`agreement` is the adjusted Rand index with the consensus, and the weights of all members add up to 1."""
+
+    silhouette: float
+    agreement: float
+    weight: float
+
+
+def scoreboard(X: Array, mass: Array, votes: Sequence[Vote], ballots: Ballots, labels: Array) -> tuple[Member, ...]:
+    """The members of the final vote, with silhouettes on the landmarks."""
+    marks = draw_landmarks(mass)
+    distances = squareform(pdist(X[marks]))
+    return tuple(
+        Member(vote.name, vote.family, vote.labels, silhouette(distances, vote.labels[marks]), agreement, weight)
+        for vote, agreement, weight in zip(
+            votes, ballots.agreement(labels, mass).tolist(), ballots.weights.tolist(), strict=True
+        )
+    )
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The mass that every cluster of every vote shares with every leaf: enough to judge any cut of the tree."""
+
+    shared: Array
+    owner: Array
+    weights: Array
+    leaf_mass: Array
+
+    @classmethod
+    def of(cls, ballots: Ballots, leaf: Array, mass: Array) -> "Tally":
+        return cls(ballots.overlap(leaf, mass), ballots.owner, ballots.weights, np.bincount(leaf, mass))
+
+    def _at(self, groups: Array) -> tuple[Array, Array, Array]:
+        """The shared mass by group, the groups' mass, and each vote's say about a level of this many groups."""
+        say = self.weights * nearness(np.bincount(self.owner), groups.max() + 1)
+        return self.shared @ one_hot(groups), np.bincount(groups, self.leaf_mass), say / say.sum()
+
+    def stability(self, groups: Array) -> Array:
+        """The mean over votes of the Jaccard index with the best-matching cluster (Hennig 2007)."""
+        shared, sizes, say = self._at(groups)
+        jaccard = shared / (shared.sum(axis=1, keepdims=True) + sizes - shared)
+        firsts = np.searchsorted(self.owner, np.arange(len(say)))
+        return np.minimum(say @ np.maximum.reduceat(jaccard, firsts), 1)
+
+    def agreement(self, groups: Array) -> Array:
+        shared, sizes, say = self._at(groups)
+        shares = shared / sizes
+        return np.minimum((shares.T * say[self.owner]) @ shares, 1)
