@@ -118,9 +118,12 @@ def _category_contrasts(column: pl.Series, labels: Array, k: int) -> list[_Contr
 
 
 def _strongest(contrasts: list[_Contrast], group: int) -> list[_Contrast]:
-    """The contrasts worth showing for a group, strongest first and one for each column."""
+    """The contrasts worth showing for a group, strongest first and one for each column.
+
+    A category wins a near tie: it is the plainer statement.
+    """
     best: dict[str, _Contrast] = {}
-    for contrast in sorted(contrasts, key=lambda contrast: -round(abs(contrast.effect[group]), 6)):
+    for contrast in sorted(contrasts, key=lambda c: -round(abs(c.effect[group]), 6) * (1.1 if c.value else 1)):
         if abs(contrast.effect[group]) >= _SHOWN_EFFECT:
             best.setdefault(contrast.column, contrast)
     return list(best.values())
@@ -131,10 +134,18 @@ def _is_nameable(contrast: _Contrast, group: int) -> bool:
     return contrast.shares is None or bool(contrast.shares[group] > 0.6)
 
 
+def _short(text: str) -> str:
+    """Masked, on one line, and if long without its closing bracket of details."""
+    text = " ".join(mask(text).split())
+    if len(text) > 24:
+        text = re.sub(r"(?<=\S) ?\([^()]{8,}\)$", "", text)
+    return text if len(text) <= 40 else f"{text[:39]}…"
+
+
 def _phrase(contrast: _Contrast, group: int, phrases: dict[str, str]) -> str:
-    column = " ".join(contrast.column.split())[:40]
+    column = _short(contrast.column)
     if contrast.value is not None:
-        return f"{column}: {mask(contrast.value)[:40]}"
+        return f"{column}: {_short(contrast.value)}"
     effect = contrast.effect[group]
     return phrases["mid" if abs(effect) < _NAMED_EFFECT else "high" if effect > 0 else "low"].format(column)
 

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-_MONTHS = {
-    name: str(number) for number, name in enumerate("jan feb mar apr may jun jul aug sep oct nov dec".split(), 1)
-}  # noqa: SIM905
+_MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTHS = {name: str(number) for number, name in enumerate(_MONTH_NAMES, 1)}
 _AFTER = r"(?:$|[t\s.,_(])"
 _FORMS = (
     rf"^(?<y>\d{{4}})\s*[-./년]\s*(?<m>\d\d?)\s*[-./월]\s*(?<d>\d\d?)(?:\s*일|{_AFTER})",

@@ -4,39 +4,52 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import charset_normalizer
 import polars as pl
 
 from moim.core.errors import MoimError
+from moim.core.progress import notice
+from moim.tables import words
 from moim.tables.header import HEAD_ROWS, find_header, under_header
 from moim.tables.table import Table, check_width
 
 _ENCODINGS = ["utf_8", "utf_16", "cp949", "cp1252"]
 _SEPARATORS = "\t;,|"  # on a tie the earlier wins: commas also occur inside numbers and sentences
 _NO_SEPARATOR = "\x1f"
-_HEAD_CHARS = 4_000_000
+_HEAD_CHARS = 2_000_000
 
 
 def read_text(path: Path, encoding: str | None) -> str:
+    """The file's text, without a byte-order mark or the code fence of something pasted from a chat."""
     raw = path.read_bytes()
-    try:
-        if encoding:
-            return raw.decode(encoding).removeprefix("\ufeff")
-        match = charset_normalizer.from_bytes(raw, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-    except (LookupError, UnicodeError) as error:
-        raise MoimError(f"{path.name} cannot be read as {encoding} ({error}). Give another --encoding.") from None
-    if match is None:
-        raise MoimError(
-            f"{path.name} is not text in UTF-8, UTF-16, CP949 or Windows-1252. If it is text, name its --encoding."
-        )
-    return str(match).removeprefix("\ufeff")
+    if encoding:
+        try:
+            text = raw.decode(encoding)
+        except (LookupError, UnicodeError) as error:
+            raise MoimError(f"{path.name} cannot be read as {encoding} ({error}). Give another --encoding.") from None
+    else:
+        # Comments are messy, so no amount of mess rules an encoding out, and bytes are never valid UTF-8 by chance.
+        found = charset_normalizer.from_bytes(raw, threshold=1e9, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
+        best = min(found, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
+        text = str(best)
+        if best is None or text.count("\0", 0, 40) * 4 > len(text[:40]):
+            raise MoimError(
+                f"{path.name} is not text in UTF-8, UTF-16, CP949 or Windows-1252. If it is text, name its --encoding."
+            )
+        if not best.encoding.startswith(("utf", "ascii")):
+            notice(f"Read {path.name} as {best.encoding.upper()}; --encoding names another.")
+    text = text.removeprefix("\ufeff")
+    fenced = re.fullmatch(r"```\w*\r?\n(.*\n)```\s*", text, re.DOTALL)
+    return fenced[1] if fenced else text
 
 
-def _records(text: str, separator: str) -> Iterator[list[str]]:
+def _records(text: str, separator: str) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
     return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=_is_spaced(text, separator))
 
@@ -57,10 +70,13 @@ def _separator(head: str) -> str:
         if width == 1:
             return 0, 0
         first = widths.index(width)
-        # Below a one-cell header, commas belong to the sentences or numbers of a single column.
-        if first and widths[0] == 1 and any(cell[:1].isdigit() or len(cell) > 40 for cell in rows[first]):
-            return 0, 0
-        return round(count / (len(rows) - min(first, 5)), 1), -first
+        share = count / (len(rows) - min(first, 5))
+        if widths[0] == 1 and separator == ",":  # a title, or the name of one column whose cells have commas
+            line = ",".join(rows[first])
+            prose = words.COMMENT.fullmatch(words.key(rows[0][0])) or (", " in line and share < 1)
+            if prose or share < 0.9 or re.fullmatch(r"\W*[\d,.]+\W*", line):
+                return 0, 0
+        return round(share, 1), -first
 
     best = max(_SEPARATORS, key=fit)
     if fit(best)[0] >= 0.5:
@@ -70,8 +86,21 @@ def _separator(head: str) -> str:
     return best if len(next(_records(head, best), [])) > 1 else _NO_SEPARATOR
 
 
+def _body(text: str, separator: str, width: int, skip: int, name: str) -> pl.DataFrame:
+    """The rows after the first `skip`. Polars is fast but strict, and does not say which row it objects to."""
+    top = text[:_HEAD_CHARS]
+    above = _records(top, separator)
+    list(islice(above, skip))
+    start = sum(map(len, islice(io.StringIO(top, newline=""), above.line_num)))
+    if not _is_spaced(text, separator):
+        with suppress(pl.exceptions.PolarsError):
+            numbered = f"{separator.join(map(str, range(width)))}\n{text[start:]}"
+            return pl.read_csv(numbered.encode(), separator=separator, infer_schema=False)
+    return _hand_written(text, separator, width, skip, name)
+
+
 def _hand_written(text: str, separator: str, width: int, skip: int, name: str) -> pl.DataFrame:
-    """Read as a spreadsheet would, which forgives stray quotes, or name the line at fault."""
+    """Read as a spreadsheet would, which forgives stray quotes, or name the row at fault."""
     end = "\ue000"  # a last line that an unclosed quote would swallow
     rows = list(islice(_records(f"{text}\n{end}", separator), skip, None))
     if not rows or rows.pop() != [end]:
@@ -94,26 +123,15 @@ def read_delimited(path: Path, encoding: str | None) -> Table:
         text = text.replace("\r", "\n")
     if declared := re.match(r'"?sep=(.)"?\r?\n', text):  # Excel's own hint
         text = text[declared.end() :]
-    separator = declared[1] if declared else _separator(text[:_HEAD_CHARS])
-    reader = _records(text[:_HEAD_CHARS], separator)
-    head = list(islice(reader, HEAD_ROWS))
+    top = text[:_HEAD_CHARS]
+    separator = declared[1] if declared else _separator(top)
+    head = list(islice(_records(top, separator), HEAD_ROWS))
     if not any(cell.strip() for row in head for cell in row):
         raise MoimError(f"{path.name} is empty. Give a file with a header and at least one row.")
     check_width(max(map(len, head)))
     header = find_header(head)
-    width = len(header.cells) or len(head[header.skip])
-    if header.cells and all(len(row) == width + 1 for row in head[header.skip :]) and len(head) > header.skip + 1:
-        if any(row[-1] for row in head[header.skip :]):  # R writes row names without a name above them
-            header, width = type(header)([None, *header.cells], header.skip, header.notes), width + 1
-    try:
-        if _is_spaced(text, separator):
-            raise pl.exceptions.ComputeError
-        above = _records(text[:_HEAD_CHARS], separator)
-        list(islice(above, header.skip))
-        start = sum(map(len, islice(io.StringIO(text[:_HEAD_CHARS], newline=""), above.line_num)))  # type: ignore[attr-defined]
-        names = separator.join(map(str, range(width)))
-        body = pl.read_csv(f"{names}\n{text[start:]}".encode(), separator=separator, infer_schema=False)
-    except pl.exceptions.PolarsError:
-        body = _hand_written(text, separator, width, header.skip, path.name)
-    frame, notes = under_header(body, header)
+    width, below = len(header.cells) or len(head[header.skip]), head[header.skip :]
+    if header.cells and len(below) > 1 and all(len(row) == width + 1 for row in below) and below[0][-1].strip():
+        header, width = replace(header, cells=[None, *header.cells]), width + 1  # R's row names have no name
+    frame, notes = under_header(_body(text, separator, width, header.skip, path.name), header)
     return Table(frame, path.name, "tsv" if path.suffix.lower() == ".tsv" else "csv", notes, separator)

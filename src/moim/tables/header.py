@@ -72,18 +72,22 @@ def _is_data(row: dict[int, str], columns: list[int]) -> bool:
         return False
     if len(cells) > 3 and all(re.match(r"\d{4}[-./]\d\d?($|[-./])", cell) for cell in cells):
         return cells != sorted(set(cells))
+    if len(cells) >= 12 and all(re.fullmatch(r"\d+(\.\d+)?", cell) for cell in cells):  # such as wavelengths
+        return abs(np.sign(np.diff([float(cell) for cell in cells])).sum()) < len(cells) - 1
     if not all(cell.isdecimal() and len(cell) < 10 for cell in cells):
         return True
     steps = set(np.diff([int(cell) for cell in cells]).tolist())
     return not (len(steps) == 1 and min(steps) > 0 and (len(cells) > 3 or cells[0] == "0" or len(cells[0]) == 4))
 
 
-def _is_heading(row: dict[int, str], columns: list[int]) -> bool:
-    """Whether the row has words, such as units, over most columns of numbers and a number over none."""
-    cells = [row[j] for j in columns if j in row and row[j].lower() not in MISSING]
-    if any(_VALUE.fullmatch(cell) for cell in cells) or len(cells) * 2 < len(columns):
+def _is_heading(row: dict[int, str], columns: list[int], width: int) -> bool:
+    """Whether the row has no number, and has either names over most columns of numbers or units and nothing else."""
+    if not row or _has_values(row):
         return False
-    return len(set(cells)) > 1 or (bool(cells) and all(cell[0] in "([" for cell in row.values()))
+    names = {cell for j, cell in row.items() if j in columns and cell.lower() not in MISSING}
+    units = all(cell == "-" or (j in columns and cell.lower() not in MISSING) for j, cell in row.items())
+    bracketed = all(cell[0] in "([" for cell in row.values())
+    return len(names) >= max(2, len(columns) / 2) or bool(columns and (bracketed or (units and len(row) < width)))
 
 
 def find_header(head: Sequence[Cells]) -> Header:
@@ -98,7 +102,7 @@ def find_header(head: Sequence[Cells]) -> Header:
     first = next(iter(rows[top].values()))
     if _is_data(rows[top], columns) or (len(rows[top]) == 1 and len(first.split()) > 3 and first[-1] in ".!요다"):
         return Header([], top, (*notes, "The first row holds data, not names, so the columns are numbered."))
-    if len(body) > 3 and _is_heading(rows[top + 1], columns):
+    if len(body) > 3 and _is_heading(rows[top + 1], columns, len(rows[top])):
         upper, lower = rows[top], rows[top + 1]
         names = lower if len(set(lower.values())) > len(set(upper.values())) else upper
         cells = [names.get(j) or upper.get(j) or lower.get(j) for j in range(max(*upper, *lower) + 1)]

@@ -35,14 +35,15 @@ def as_text(column: pl.Series) -> pl.Series:
 
 
 def as_categories(column: pl.Series) -> pl.Series:
-    """Trimmed NFC text. Spellings that differ only in case become the commonest of them."""
+    """Trimmed NFC text. Spellings that differ only in case, width or a full stop become the commonest of them."""
     text = as_text(column)
     counts = text.alias("cell").drop_nulls().value_counts().sort("count", "cell", descending=True)
     clean = pl.col("cell").str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
     counts = counts.with_columns(clean=clean.str.replace(r"^(-?[0-9]+)[.,]0+$", "$1"))
     lower = pl.col("clean").str.to_lowercase()
+    spelling = lower.str.normalize("NFKC").str.strip_chars_end(".")
     # "None" is a real answer to questions such as which plan or which allergy.
-    levels = counts.select(pl.when(~lower.is_in(list(MISSING - {"none"}))).then(pl.col("clean").first().over(lower)))
+    levels = counts.select(pl.when(~lower.is_in(list(MISSING - {"none"}))).then(pl.col("clean").first().over(spelling)))
     return text.replace_strict(counts["cell"], levels.to_series(), default=None, return_dtype=pl.String)
 
 
@@ -60,8 +61,8 @@ def is_numbers(numbers: Numbers) -> bool:
     return max(numbers.read("."), numbers.read(",")) >= max(1, READABLE * numbers.filled)
 
 
-def kind_of_numbers(values: pl.Series, cells: pl.Series) -> Kind:
-    """`values` are the column's `cells` as numbers."""
+def kind_of_numbers(values: pl.Series, cells: pl.Series, n_rows: int) -> Kind:
+    """`values` are the column's `cells` as numbers, and those may be a sample of `n_rows`."""
     values = values.drop_nulls()
     if values.is_empty():
         return "empty"
@@ -79,9 +80,11 @@ def kind_of_numbers(values: pl.Series, cells: pl.Series) -> Kind:
     if padded or words.IDENTIFIER.search(name):
         return "category" if distinct <= min(_FEW_CODES, len(values) / 3) else "id"
     if distinct >= max(8, 0.99 * len(values)):
-        counting = high - low < 1.2 * distinct or (distinct >= 30 and values.is_sorted() and high - low < 10 * distinct)
+        span = (high - low + 1) / (distinct * n_rows / len(cells))  # 1 for row numbers, more once rows are deleted
+        counting = 0.9 < span < (10 if distinct >= 30 and values.is_sorted() else 1.2)
         long_code = low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}") and high - low < 0.1 * high
-        if counting or long_code or low >= 1e14:
+        mobile = 1.0e9 <= low <= high < 1.1e9  # a Korean number that lost its leading zero to a spreadsheet
+        if counting or mobile or long_code or low >= 1e14:
             return "id"
     coded = distinct <= _FEW_CODES and (words.CODED.search(name) or words.PERIOD.search(name))
     return "category" if coded else "number"

@@ -77,6 +77,15 @@ def read_numbers(column: pl.Series) -> Numbers:
     return _read_formatted(column)
 
 
+def plain_numbers(column: pl.Series) -> pl.Series:
+    """The column as numbers if that loses nothing, and otherwise as it is."""
+    for dtype in (pl.Int64, pl.Float64):
+        numbers = column.cast(dtype, strict=False)
+        if numbers.count() == column.count() and (dtype == pl.Int64 or not (numbers.abs() >= 2**53).any()):
+            return numbers
+    return column
+
+
 def _read_formatted(column: pl.Series) -> Numbers:
     cells = column.filter(column.str.len_bytes() <= _LONGEST).unique()
     clean = cells.str.normalize("NFKC").str.strip_chars().str.replace("−", "-", literal=True)

@@ -84,6 +84,8 @@ def _from_memory(data: Any) -> pl.DataFrame:
 def _read_file(path: Path, sheet: str | None, encoding: str | None) -> Table:
     suffix = path.suffix.lower()
     try:
+        if path.is_dir():
+            raise MoimError(f"{path} is a folder. For Parquet files in it, call moim.analyze_folder or assign_folder.")
         with path.open("rb") as file:
             start = file.read(8)
         if not start:

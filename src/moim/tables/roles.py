@@ -20,7 +20,7 @@ from moim.tables.kinds import (
     prose_size,
     series_names,
 )
-from moim.tables.numbers import Numbers, read_numbers
+from moim.tables.numbers import Numbers, plain_numbers, read_numbers
 from moim.tables.table import Table
 
 Role: TypeAlias = Literal["feature", "text", "label", "date", "context", "unused"]
@@ -95,6 +95,14 @@ class Roles:
         return pl.DataFrame(
             [_typed(column, series, numbers.get(column.name), mark) for column, series in cells.items()]
         )
+
+    def for_writing(self, table: Table, format: str) -> pl.DataFrame:
+        """The table's cells. A CSV file's are all text, so for a format with types its plain numbers become numbers."""
+        frame = table.frame
+        if table.separator is None or format in ("csv", "tsv"):
+            return frame
+        numbers = (c.name for c in self.columns if c.kind == "number" and c.style != "," and c.name in frame)
+        return frame.with_columns(plain_numbers(frame[name]) for name in numbers)
 
     def state(self) -> State:
         return {"columns": [asdict(column) for column in self.columns if column.role != "unused"]}
@@ -195,7 +203,7 @@ def _survey(table: Table, notes: list[str]) -> dict[str, Column]:
                 notes.append(f"{slips:,} of the cells in {name!r} are not numbers and count as missing.")
         kind: Kind
         if values is not None:
-            kind = "number" if name in block else kind_of_numbers(values, cells)
+            kind = "number" if name in block else kind_of_numbers(values, cells, table.drawn_from or len(cells))
             if anonymous and kind == "id":
                 kind = "number"
             elif kind == "number" and name not in block and not anonymous and _two_valued(values):

@@ -19,7 +19,8 @@ _COPIES_IN_MEMORY = 3
 class Table:
     """`frame` holds the cells untouched, for writing back. `format` is the suffix to write it with, None for data
     that came from memory. `notes` say what reading decided, such as the sheet or a skipped title. `aside` names
-    columns that came with the data but are no part of it, such as the `y` of an .npz file."""
+    columns that came with the data but are no part of it, such as the `y` of an .npz file. If the rows are
+    a sample, `drawn_from` is how many there are in all."""
 
     frame: pl.DataFrame
     name: str = "data"
@@ -27,6 +28,7 @@ class Table:
     notes: tuple[str, ...] = ()
     separator: str | None = None
     aside: tuple[str, ...] = ()
+    drawn_from: int | None = None
 
 
 def column_names(header: Iterable[object]) -> list[str]:

@@ -1,5 +1,7 @@
 """Excel workbooks."""
 
+import logging
+import re
 import zipfile
 from pathlib import Path
 
@@ -13,6 +15,9 @@ from moim.tables.table import MAX_WORKBOOK_BYTES, Table, check_memory
 
 # A sheet with fewer cells than this share of the largest is a cover or a legend.
 _COVER_SHARE = 0.2
+_CELL_BYTES = 32  # of the reader's grid, which has a place for every cell up to the farthest
+
+logging.getLogger("fastexcel").addHandler(logging.NullHandler())  # it would report every empty column on stderr
 
 
 def _check_size(path: Path) -> None:
@@ -20,12 +25,27 @@ def _check_size(path: Path) -> None:
         return
     with zipfile.ZipFile(path) as archive:
         size = sum(member.file_size for member in archive.infolist())
-    if size > MAX_WORKBOOK_BYTES:
-        raise MoimError(
-            f"{path.name} unpacks to {size / 1e9:.1f} GB and the limit is {MAX_WORKBOOK_BYTES / 1e9:.0f} GB. "
-            "Save the sheet as CSV."
-        )
-    check_memory(size)
+        if size > MAX_WORKBOOK_BYTES:
+            raise MoimError(
+                f"{path.name} unpacks to {size / 1e9:.1f} GB and the limit is {MAX_WORKBOOK_BYTES / 1e9:.0f} GB. "
+                "Save the sheet as CSV."
+            )
+        check_memory(size)
+        for name in filter(re.compile(r"xl/worksheets/[^/]+\.xml").fullmatch, archive.namelist()):
+            with archive.open(name) as sheet:
+                claimed = re.findall(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
+            # The claim counts cells that are only formatted, so a large one needs a look at the filled cells.
+            if _too_large(claimed) and _too_large(re.findall(rb'r="([A-Z]+)(\d+)"[^>/]*><[vif]', archive.read(name))):
+                raise MoimError(
+                    f"{path.name} has a stray cell far outside its table. Find it by Ctrl+End and delete it."
+                )
+
+
+def _too_large(cells: list[tuple[bytes, bytes]]) -> bool:
+    """Whether the grid that reaches these (column letters, row) cells is past the limit."""
+    letters = max((column.rjust(3, b"@") for column, _ in cells), default=b"")
+    columns = sum((letter - ord("@")) * 26**power for power, letter in enumerate(reversed(letters)))
+    return columns * max((int(row) for _, row in cells), default=0) * _CELL_BYTES > 2 * MAX_WORKBOOK_BYTES
 
 
 def _head(book: fastexcel.ExcelReader, name: str) -> fastexcel.ExcelSheet:

@@ -1,7 +1,9 @@
 """Tables to files in which text stays text."""
 
 import json
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -79,32 +81,37 @@ def _defused(column: pl.Series) -> pl.Series:
 def _write_sheet(frame: pl.DataFrame, path: Path) -> None:
     import xlsxwriter
 
+    frame = pl.DataFrame([_for_sheet(column) for column in frame])
     try:
         with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}) as book:
-            sheet, bold = (
-                book.add_worksheet(path.stem[:31] if path.stem.isalnum() else None),
-                book.add_format({"bold": 1}),
-            )
-            columns, writers = [], []
-            for j, column in enumerate(map(_for_sheet, frame)):
-                shown = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}.get(column.dtype.base_type())  # type: ignore[call-overload]
-                longest = column.head(200).cast(pl.String).str.len_bytes().max() or 0
-                width = min(60, max(len(column.name.encode()), longest, 6) + 3)  # type: ignore[type-var, operator]
-                sheet.set_column(j, j, width, book.add_format({"num_format": shown}) if shown else None)
-                sheet.write_string(0, j, column.name, bold)
-                columns.append(column)
-                by_type = {pl.String: sheet.write_string, pl.Boolean: sheet.write_boolean}
-                writers.append(
-                    sheet.write_datetime if shown else by_type.get(column.dtype.base_type(), sheet.write_number)
-                )  # type: ignore[call-overload]
+            sheet = book.add_worksheet(path.stem[:31] if path.stem.isalnum() else None)
+            writers = [_start_column(book, sheet, j, column) for j, column in enumerate(frame)]
             sheet.freeze_panes(1, 0)
             sheet.autofilter(0, 0, frame.height, frame.width - 1)
-            for i, row in enumerate(pl.DataFrame(columns).iter_rows(), 1):
+            for i, row in enumerate(frame.iter_rows(), 1):
                 for j, cell in enumerate(row):
                     if cell is not None:
                         writers[j](i, j, cell)
     except xlsxwriter.exceptions.FileCreateError as error:
         raise error.args[0] from None
+
+
+def _start_column(book: Any, sheet: Any, j: int, column: pl.Series) -> Callable[[int, int, Any], object]:
+    """Write the header and return the writer of the column's cells, which never guesses at a formula or a link."""
+
+    def write_text(row: int, col: int, text: str, *style: Any) -> None:
+        if text.startswith("<r>"):  # whole, XlsxWriter would take it for the markup of rich text
+            sheet.write_rich_string(row, col, text[0], text[1], text[2:])
+        else:
+            sheet.write_string(row, col, text, *style)
+
+    write_text(0, j, column.name, book.add_format({"bold": True}))
+    longest = max(len(str(cell).encode()) for cell in (column.name, *column.head(100)))
+    shown = "yyyy-mm-dd" + " hh:mm:ss" * (column.dtype == pl.Datetime) if column.dtype.is_temporal() else None
+    sheet.set_column(j, j, min(60, max(longest, 6) + 3), shown and book.add_format({"num_format": shown}))
+    if column.dtype == pl.String:
+        return write_text
+    return sheet.write_datetime if shown else sheet.write_boolean if column.dtype == pl.Boolean else sheet.write_number
 
 
 def _for_sheet(column: pl.Series) -> pl.Series:
