@@ -104,9 +104,14 @@ def analyze(
 
         lists = columns or (), exclude or (), model, listed_words(words or ()), listed_words(stop_words or ())
         options = Options(text, label, date, n_groups, seed, level or "recommended", *lists, sheet, encoding)
-        _check(file, folder, format, lang, scheduler)
-        result = analyze_with(file, options, vectors)
-        result.write(folder, format, lang)
+        _check(file, folder, format, lang)
+        if _is_partitioned(file, scheduler, vectors):
+            from moim.analysis.partitioned.pipeline import analyze_folder
+
+            result = analyze_folder(file, folder, scheduler=scheduler, format=format, lang=lang, **vars(options))
+        else:
+            result = analyze_with(file, options, vectors)
+            result.write(folder, format, lang)
     _show(result, folder)
 
 
@@ -127,9 +132,14 @@ def assign(
     folder = output or Path(f"{file.resolve().stem}-assigned")
     with progress(console(), "Opening the model"):
         fitted = _load(model, level)
-        _check(file, folder, format, lang, scheduler)
-        result = fitted.assign(file, vectors=vectors, sheet=sheet, encoding=encoding)
-        result.write(folder, format, lang)
+        _check(file, folder, format, lang)
+        if _is_partitioned(file, scheduler, vectors):
+            from moim.analysis.partitioned.pipeline import assign_folder
+
+            result = assign_folder(fitted, file, folder, scheduler=scheduler, format=format, lang=lang)
+        else:
+            result = fitted.assign(file, vectors=vectors, sheet=sheet, encoding=encoding)
+            result.write(folder, format, lang)
     _show(result, folder)
 
 
@@ -179,23 +189,28 @@ def demo(
         with progress(screen):
             from moim.analysis import demo
 
-            _check(Path(name), output / name, "csv", lang, None)
+            _check(Path(name), output / name, "csv", lang)
             result = getattr(demo, name)()
             result.write(output / name, "csv", lang)
         _show(result, output / name)
         screen.print()
 
 
-def _check(file: Path, folder: Path, format: str | None, lang: str | None, scheduler: str | None) -> None:
+def _check(file: Path, folder: Path, format: str | None, lang: str | None) -> None:
     """Refuse now what would otherwise be refused after the work."""
     from moim.analysis.result import check_outputs
     from moim.report.words import LANGUAGES
 
     if lang not in (None, *LANGUAGES):
         raise MoimError(f"The report has no language {lang!r}. Choose {' or '.join(LANGUAGES)}.")
-    if scheduler and not file.is_dir():
-        raise MoimError(f"--scheduler runs a folder of Parquet files, and {file} is not a folder. Leave it out.")
     check_outputs(folder, format, [file])
+
+
+def _is_partitioned(file: Path, scheduler: str | None, vectors: Path | None) -> bool:
+    partitioned = bool(scheduler) or file.is_dir()
+    if partitioned and vectors:
+        raise MoimError("--vectors goes with a single file that fits in memory. Leave it out, or give one file.")
+    return partitioned
 
 
 def _show(result: "Result", folder: Path) -> None:

@@ -46,9 +46,7 @@ class Totals:
     @classmethod
     def of(cls, leaf: Array, outliers: Array, n_leaves: int, dates: pl.Series | None = None) -> "Totals":
         counts = np.bincount(leaf + 1, minlength=n_leaves + 1)
-        days = pl.DataFrame(
-            None if dates is None else [dates.rename("day"), leaf, np.ones(len(leaf))], _DAYS, orient="col"
-        )
+        days = pl.DataFrame({"day": dates, "leaf": leaf, "count": 1} if dates is not None else None, _DAYS)
         return cls(counts[1:], int(counts[0]), int(outliers.sum()), _summed(days))
 
     @property

@@ -74,11 +74,7 @@ class Result:
     @property
     def rows(self) -> pl.DataFrame:
         """Every input column untouched, and beside them each row's group, confidence, outlier flag and place."""
-        added = self.model.annotate(self.run.features, self.run.placed)
-        if self.run.theme is not None:
-            names = pl.Series([*self.run.theme_names, None], dtype=pl.String)
-            added = added.with_columns(new_theme=names.gather(self.run.theme))
-        return beside(self.run.table.frame, added)
+        return beside(self.run.table.frame, self._added())
 
     @property
     def scoreboard(self) -> pl.DataFrame:
@@ -130,7 +126,8 @@ class Result:
         with staged(folder, inputs=self.run.inputs, stale=_TABLES) as scratch:
             self.write_findings(scratch, folder, format, lang)
             stage("Writing the rows")
-            write_table(self.rows, scratch / f"rows.{format}")
+            cells = self.model.roles.for_writing(self.run.table, format)
+            write_table(beside(cells, self._added()), scratch / f"rows.{format}")
         return folder
 
     def write_findings(self, scratch: Path, folder: Path, format: str, lang: str | None) -> None:
@@ -142,6 +139,12 @@ class Result:
         (scratch / "summary.json").write_bytes(f"{summary}\n".encode(errors="backslashreplace"))
         if self.model.path is None or self.model.path.resolve() != (folder / "model.moim").resolve():
             write_archive(self.model.state(), scratch / "model.moim")
+
+    def _added(self) -> pl.DataFrame:
+        added = self.model.annotate(self.run.features, self.run.placed)
+        if self.run.theme is None:
+            return added
+        return added.with_columns(new_theme=pl.Series([*self.run.theme_names, None], dtype=pl.String)[self.run.theme])
 
     def _page(self, lang: str | None) -> bytes:
         from moim.report.html import render
