@@ -100,12 +100,19 @@ def _search(
     full = keys.shape[1] - _PANEL
     first = 0
     while first < queries.shape[0]:
-        home, stop = homes[first], first
+        home, stop, horizon = homes[first], first, np.inf
         while stop < queries.shape[0] and homes[stop] == home:
             stop += 1
         for turn in range(routes.shape[1]):
             cell = routes[home, turn]
             span = 4 * reach * reach * apart[home, cell]
+            if turn & (turn - 1) == 0:  # now and then: walls are at least half way, so farther cells cannot matter
+                horizon = 0.0
+                for q in range(first, stop):
+                    across = 2 * (np.sqrt(to_centers[q, home]) + reach * np.sqrt(limits[q]))
+                    horizon = across * across if across * across > horizon else horizon
+            if apart[home, cell] > horizon:
+                break
             n = 0
             for q in range(first, stop):
                 lead = np.float64(to_centers[q, cell] - to_centers[q, home])

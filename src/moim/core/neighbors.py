@@ -40,10 +40,11 @@ def _scale_of(points: Array) -> float:
     return 2.0 ** int(np.clip(30 - np.frexp(largest)[1], -1000, 120 if points.dtype == np.float32 else 1000))
 
 
-def _reach(cells: Cells, points: Array, k: int) -> float:
+def _reach(cells: Cells, points: Array, k: int, allowance: int = 0) -> float:
     """How far past its own cell a query must look, as a share of its k-th distance, measured on a sample.
 
     With many columns a neighbour is rarely straight across a wall, so a small share finds nearly all of them.
+    `allowance` is a number of points that a query may open however few rows there are.
     """
     probes = points[np.random.default_rng(0).choice(len(points), _PROBES, replace=False)]
     indices, squared = cells.search(probes, k, _EXACT_REACH)
@@ -51,7 +52,7 @@ def _reach(cells: Cells, points: Array, k: int) -> float:
     enough = np.quantile(np.take_along_axis(needed, cells.homes[indices], axis=1), _RECALL)
     order = np.argsort(needed, axis=None)
     opened = np.cumsum(np.bincount(cells.homes, minlength=needed.shape[1])[order % needed.shape[1]])
-    budget = _PROBES * max(_OPENED_PER_ROOT * len(points) ** 0.5, 16 * k)
+    budget = _PROBES * max(_OPENED_PER_ROOT * len(points) ** 0.5, 16 * k, allowance)
     affordable = needed.flat[order[min(np.searchsorted(opened, budget), len(order) - 1)]]
     return float(np.clip(min(enough, affordable), 0.01, _EXACT_REACH))
 
@@ -75,7 +76,8 @@ def neighbor_graph(X: Array, k: int, *, exact: bool | None = None) -> Neighbors:
     points = np.multiply(X, scale, out=np.empty(X.shape, np.float32))
     cells = Cells.build(points, choose_centers(points))
     exact = n <= _PROBES or (_is_small(points) if exact is None else exact)
-    indices, squared = cells.search(points, k + 1, _EXACT_REACH if exact else _reach(cells, points, k + 1), cells.homes)
+    reach = _EXACT_REACH if exact else _reach(cells, points, k + 1, EXACT_ROWS)
+    indices, squared = cells.search(points, k + 1, reach, cells.homes)
     # Column 0 is the row itself or a copy of it, which then takes the row's own place further along.
     copied = np.flatnonzero(indices[:, 0] != np.arange(n))
     indices[copied] = np.where(indices[copied] == copied[:, None], indices[copied, :1], indices[copied])

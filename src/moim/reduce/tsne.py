@@ -18,10 +18,11 @@ from moim.core.threads import map_blocks, thread_limit
 from moim.core.types import Array
 from moim.core.validation import as_matrix, check_choice, check_finite, check_number, plain_errors
 from moim.reduce.pca import PCA
-from moim.reduce.tsne_affinities import joint_affinities
+from moim.reduce.tsne_affinities import joint_affinities, localised
 from moim.reduce.tsne_descent import Schedule, descend
 
 _STEPS = 300  # by default; twice as many lower the divergence by about 2%
+_SMALL_ROWS = 1000  # up to here steps cost so little that the default is doubled
 _PLACING_NEIGHBORS = 10  # more cost time as their square and change little
 _PLACING_RADIUS = 3.0  # map units: neighbours farther than this from the chosen one hardly count
 
@@ -37,8 +38,11 @@ def map_of_graph(neighbors: Neighbors, start: Array, seed: int = 0) -> Array:
     # Plain t-SNE packs a large map into a disc. Some lasting exaggeration keeps gaps between its groups.
     lasting = float(np.interp(np.log10(n), [3, 4.3], [1, 1.5]))
     schedule = Schedule(steps=200, final_exaggeration=lasting, angle=0.6)
-    positions = descend(joint_affinities(neighbors, max(k / 2, 1)), plane / (plane.std() or 1), schedule, seed)[0]
-    return np.ascontiguousarray(positions.T)
+    neighbors, order, rank = localised(neighbors)
+    positions = descend(joint_affinities(neighbors, max(k / 2, 1)), plane[order] / (plane.std() or 1), schedule, seed)[
+        0
+    ]
+    return np.ascontiguousarray(positions.T[rank])
 
 
 @kernel
@@ -98,8 +102,8 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """t-SNE (van der Maaten and Hinton 2008) with the parameters of `sklearn.manifold.TSNE`, and `transform`.
 
     Equal rows are mapped once and share the position. A perplexity too large for the rows is lowered, and
-    `perplexity_` is the one used. `max_iter="auto"` takes 300 steps. The neighbours of a large input are approximate
-    unless `exact_neighbors` is set. Maps of three or more components are scikit-learn's.
+    `perplexity_` is the one used. `max_iter="auto"` takes 300 steps, or 600 on a small input. The neighbours of a
+    large input are approximate unless `exact_neighbors` is set. Three or more components go to scikit-learn.
 
     >>> from sklearn.datasets import load_iris
     >>> X = load_iris().data
@@ -227,10 +231,11 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         with plain_errors():
             random = check_random_state(self.random_state)
         neighbors = self._search.neighbors(n - 1 if exact else min(n - 1, int(3 * self.perplexity_ + 1)))
+        neighbors, order, rank = localised(neighbors)
         affinities = joint_affinities(neighbors, self.perplexity_)
         del neighbors
         schedule = Schedule(
-            steps=_STEPS if self.max_iter == "auto" else int(self.max_iter),
+            steps=_STEPS * (1 + (n <= _SMALL_ROWS)) if self.max_iter == "auto" else int(self.max_iter),
             exaggeration=self.early_exaggeration,
             rate=1.25 * rate_ratio / (rate_ratio + 0.25),  # 1 at the usual rate, and never past what is stable
             angle=0.0 if exact else float(self.angle),
@@ -241,12 +246,12 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         def report(step: int, divergence: float) -> None:
             print(f"[t-SNE] KL divergence after {step} iterations: {divergence:.4f}")
 
-        start, seed = self._start(X, random), random.randint(2**31)
+        start, seed = self._start(X, random)[order], random.randint(2**31)
         positions, self.n_iter_, objective = descend(
             affinities, start, schedule, seed, report if self.verbose else None
         )
         self.kl_divergence_ = objective.divergence(positions)
-        return positions[: self.n_components].T
+        return positions[: self.n_components, rank].T
 
     def _embed_by_sklearn(self, X: Any) -> Array:
         options = self.get_params() | {"perplexity": self.perplexity_}

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from moim.core.neighbors import Neighbors
 from moim.core.threads import map_blocks
@@ -12,6 +13,7 @@ from moim.core.types import Array
 _BLOCK_CELLS = 1 << 16
 _ENTROPY_TOLERANCE = 1e-4
 _MOST_STEPS = 40
+_ORDERING_NEIGHBORS = 6  # few keep a breadth-first front narrow, and so its rows close
 
 
 def _calibrate(distances: Array, perplexity: float) -> Array:
@@ -47,6 +49,15 @@ def conditional_affinities(distances: Array, perplexity: float) -> Array:
     n, k = distances.shape
     blocks = map_blocks(lambda a, b: _calibrate(distances[a:b], perplexity), n, _BLOCK_CELLS // k + 1)
     return np.concatenate(blocks)
+
+
+def localised(neighbors: Neighbors) -> tuple[Neighbors, Array, Array]:
+    """The graph renumbered so that neighbours lie close in memory, its rows' old numbers, and the old rows' new ones."""
+    nearest = neighbors.indices[:, :_ORDERING_NEIGHBORS]
+    n, k = nearest.shape
+    order = reverse_cuthill_mckee(sparse.csr_array((np.ones(n * k), nearest.ravel(), np.arange(n + 1) * k), (n, n)))
+    rank = np.argsort(order).astype(np.int32)
+    return Neighbors(rank[neighbors.indices[order]], neighbors.distances[order]), order, rank
 
 
 def joint_affinities(neighbors: Neighbors, perplexity: float) -> Any:

@@ -19,7 +19,7 @@ from moim.core.types import Array
 from moim.reduce.tsne_repulsion import Repulsion
 
 _BLOCK = 1024  # points to a task
-_REBUILD_EVERY = 10  # steps between trees: building costs about half a step, and an old tree is slower to walk
+_REBUILD_EVERY = 5  # steps between trees: building costs a fifth of a step, and an old tree is slower to walk
 _CHECK_EVERY = 50  # steps between measurements of the divergence, when they are asked for
 _HELD, _FADED = 0.2, 0.6  # the shares of the run by which the exaggeration starts and ends fading
 _MOST_EXAGGERATED = 300  # steps; a longer run spends the rest on the true objective
