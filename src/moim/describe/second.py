@@ -7,7 +7,7 @@ from moim.core.threads import map_blocks
 from moim.core.types import Array
 
 # The second topic must explain this much of a comment's length that the first does not. Lower finds more, less surely.
-_LEAST_GAIN = 0.35
+_LEAST_GAIN = 0.32
 # Topics whose centres are closer than this cosine are shades of one subject, not two things.
 _MOST_ALIKE = 0.5
 

@@ -50,10 +50,7 @@ def describe_topics(
     rest, *members = np.split(order, np.searchsorted(labels[order], np.arange(n_topics)))
     # Several samples of the contrast, which may be far larger than any topic.
     usages = count_phrases(comments.phrases, [*members, *np.array_split(rest, 4)])[:n_topics]
-    in_korean = sum(any("가" <= c <= "힣" for c in text[:50]) for text in comments.texts[:100]) > min(
-        50, len(labels) / 2
-    )
-    names = name_topics(usages, taken, "기타" if in_korean else "other")
+    names = name_topics(usages, taken)
     centers = topic_centers(comments.matrix, labels, n_topics)
     topics = []
     for name, usage, rows, center in zip(names, usages, members, centers, strict=True):

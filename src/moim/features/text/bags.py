@@ -12,7 +12,7 @@ from moim.core.types import Array
 from moim.features.text.words import Tokens, Word
 
 # What a pair of words and a run of letters count for, beside a whole word.
-_PAIR_WEIGHT = 0.5
+_PAIR_WEIGHT = 0.7
 _LETTERS_WEIGHT = 0.35
 
 

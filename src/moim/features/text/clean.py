@@ -35,7 +35,7 @@ _LONGEST_NO_ANSWER = 40
 
 
 def clean(text: str | None) -> str:
-    """`text` in NFC on one line, with personal numbers masked; "" if it is blank, punctuation or a way to say "none"."""
+    """`text` in NFC on one line, personal numbers masked; "" if it is blank, punctuation or a way to say "none"."""
     if not isinstance(text, str):
         return ""
     text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text.strip()[: 4 * MAX_CHARS]))

@@ -8,6 +8,7 @@ from zlib import crc32
 import numpy as np
 
 from moim.core.errors import MoimError
+from moim.core.progress import stage
 from moim.core.threads import serial_blas
 from moim.core.types import Array, State
 from moim.describe.phrases import Phrase
@@ -178,6 +179,7 @@ def fit_text(
     if vectors is not None and model not in (None, "none"):
         raise MoimError("Both vectors and a model were given: pass one of them")
     encoder = TextEncoder("other", (), _listed(words), _listed(stop_words), vectors is not None, seed)
+    stage("Reading the comments")
     answers, batch = encoder._read(texts, vectors)
     if not answers.texts:
         raise MoimError('Every comment is empty, punctuation or an answer such as "none": choose another text column')
@@ -187,6 +189,7 @@ def fit_text(
     n_fitted = min(_FIT_COMMENTS, int(np.searchsorted(batch.tokens.bounds[:-1], _FIT_WORDS)))
     blocks: list[Block] = []
     ready: dict[int, Array] = {}
+    stage("Turning comments into vectors")
     with serial_blas():  # so that the thread count changes no bit
         for scope, name in _scopes("none" if vectors is not None else model, english).items():
             rows = _in_scope(answers.texts[:n_fitted], scope)

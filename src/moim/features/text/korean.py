@@ -67,6 +67,7 @@ def korean_word(morpheme: Morpheme, stop_terms: Collection[str]) -> Word:
         noun = word.tag != "mark" and kind != "W_MENTION"
         return word._replace(tag="SL" if noun else "SW", spaced=spaced, weight=word.weight * (kind != "W_MENTION"))
     term = form + "다" if kind[0] == "V" else form
+    term = lexicon.KOREAN_VARIANTS.get(term, term)
     weight = 0.0 if term in lexicon.KOREAN or term in stop_terms or form in stop_terms else _WEIGHTS.get(kind, 0.0)
     return Word(form, tag, term, weight, spaced, number)
 
@@ -90,12 +91,13 @@ def landmarks() -> tuple[Landmark, ...]:
 
 @lru_cache(maxsize=2)
 def _known_similarities(marks: tuple[Landmark, ...]) -> dict[int, Array]:
-    return {}
+    return {0: np.zeros(len(marks), np.float16)}
 
 
 def similarities(numbers: Sequence[int], marks: tuple[Landmark, ...]) -> Array:
     """The cosine of each morpheme with each landmark; zeros for a morpheme that has no vector."""
-    kiwi, known, numbered = _kiwi(), _known_similarities(marks), dict(zip(landmarks(), _LANDMARK_NUMBERS, strict=True))
+    kiwi, known = _kiwi(), _known_similarities(marks)
+    numbered = dict(zip(landmarks(), _LANDMARK_NUMBERS, strict=True))
     others = [numbered.get(mark, mark) for mark in marks]  # Kiwi takes either, and numbers faster
     cosine = super(type(kiwi), kiwi).morpheme_similarity  # the Python wrapper would triple the time
     for number in set(numbers) - known.keys():

@@ -13,10 +13,14 @@ from moim.features.text.views import Batch, MorphemeView, TermView, VectorView, 
 
 # The most features that a view keeps: each costs about a hundred bytes in a saved model.
 MAX_FEATURES = 50_000
-# A term's context is trusted half way once this many comments hold it.
-_CONTEXT_PRIOR = 3
+# A term's context is trusted half way once this many pairs of comments hold it.
+_CONTEXT_PRIOR = 12
+# How much more a term counts whose comments resemble each other. Higher lets single words rule.
+_FOCUS = 0.25
+# What a word without a pretrained vector counts for beside one with. More helps brand names, and adds noise.
+_UNKNOWN_SHARE = 0.7
 # The ridge penalty, against rows of length 1, and the steps of its solver; more steps no longer change the groups.
-_PENALTY = 0.2
+_PENALTY = 0.4
 _SOLVER_STEPS = 12
 
 
@@ -53,7 +57,9 @@ def morpheme_view(batch: Batch, width: int) -> MorphemeView:
     center = use @ cosines / (use.sum() + 1)
     to_vectors = korean.similarities_to_vectors()
     axes, _ = _main_axes(unit(rows @ ((cosines - center) @ to_vectors)), width)
-    return MorphemeView([list(mark) for mark in marks], *whole_numbers(to_vectors @ axes, center), shared.keys, weights)
+    axes, offset = whole_numbers(to_vectors @ axes, center)
+    unknown = _UNKNOWN_SHARE * float(use @ np.linalg.norm(cosines @ axes - offset, axis=1) / (use.sum() + 1))
+    return MorphemeView([list(mark) for mark in marks], axes, offset, shared.keys, weights, unknown)
 
 
 def latent_view(name: str, bag: Bag, weights: Array, width: int) -> TermView:
@@ -73,8 +79,12 @@ def context_view(bag: Bag, vectors: Array, width: int) -> TermView:
     and slang. Averaging twice lets the first few axes swamp the rest, so they are shrunk half way to equal spread.
     """
     frequencies, weights = bag.frequencies(), np.sqrt(bag.rarity())
-    contexts = unit(bag.values.sign().T @ (vectors - vectors.mean(axis=0)))
-    contexts *= (frequencies / (frequencies + _CONTEXT_PRIOR))[:, None]
+    holders, vectors = bag.values.sign().T, vectors - vectors.mean(axis=0)
+    sums = holders @ vectors
+    # The mean product of two different comments that hold the term: near 0 for a word that turns up anywhere.
+    agreement = np.square(sums).sum(axis=1) - holders @ np.square(vectors).sum(axis=1)
+    agreement = np.maximum(agreement, 0) / (frequencies * (frequencies - 1) + _CONTEXT_PRIOR)
+    contexts = unit(sums) * (agreement**_FOCUS).astype(np.float32)[:, None]
     rows = _weighted(bag, weights)
     use = rows.sum(axis=0)
     contexts -= use @ contexts / (use.sum() + 1)
@@ -116,8 +126,7 @@ def imitating_view(bag: Bag, read: Array, vectors: Array) -> TermView:
     """Predicts a model's vector from a comment's wording, having seen `vectors` for the rows `read`."""
     shown = np.flatnonzero(np.bincount(bag.values[read].indices, minlength=len(bag.keys)))
     bag = Bag(bag.keys[shown], bag.values[:, shown]).shared(MAX_FEATURES)
-    weights = bag.rarity()
-    rows = _weighted(bag, weights)
-    known = rows[read]
+    weights = bag.rarity() ** 1.5  # a rare word must be learnt from its few comments, so it is shrunk less
+    known = _weighted(bag, weights)[read]
     table = np.hstack(map_blocks(lambda a, b: _ridge(known, vectors[:, a:b].copy()), vectors.shape[1], 48))
     return TermView.of("wording", bag, table * weights[:, None])

@@ -7,18 +7,21 @@ def _words(listing: str) -> frozenset[str]:
 
 # English words that a name leaves out: "my card has still not arrived" is named "card not arrived".
 SKIPPED = _words(
-    """a an the my your our his her its their this these those some any am is are was were be been being has have had
-    having do does did doing will would shall should can could may might must still yet just also even ever really very
+    """the my your our his her its their this these those some any am is are was were be been being has have had
+    having doing still yet just also even ever really very
     so too quite already always actually currently recently only again please get gets got getting gotten keep keeps
     seem seems such own"""
 )
+# These are left out only before "not": "how long does a transfer take" holds no "long transfer".
+AUXILIARIES = _words("do does did will would shall should can could may might must")
 # These may stand inside a name.
-LINKS = _words("of for to in on at by with from into about without via and")
+LINKS = _words("a an of for to in on at by with from into about without via per and")
 # These may also end one: "top up".
 PARTICLES = _words("up out off down back")
 NEGATIONS = _words("not no never")
 ENGLISH = (
     SKIPPED
+    | AUXILIARIES
     | LINKS
     | PARTICLES
     | NEGATIONS
@@ -29,7 +32,7 @@ ENGLISH = (
         much many few lot lots one ones something anything nothing everything someone anyone everyone somewhere now
         well like want wants wanted need needs needed know tell let lets give go going gone went make makes made try
         tried trying think see say said able possible way thing things hi hello hey dear thanks thank ok okay yes etc
-        im ive dont cant didnt doesnt wont isnt whats use using used help happen happened happening"""
+        im ive dont cant didnt doesnt wont isnt whats take takes taking took use using used ups else ago instead anymore help happen happened happening"""
     )
 )
 
@@ -45,6 +48,17 @@ FOREIGN = _words(
     yang dan tidak saya ini itu untuk dengan ke dari sudah bisa"""
 )
 
+# Spellings that Kiwi keeps apart.
+KOREAN_VARIANTS = {
+    "재밌다": "재미있다",
+    "이쁘다": "예쁘다",
+    "어플": "앱",
+    "어플리케이션": "앱",
+    "애플리케이션": "앱",
+    "업뎃": "업데이트",
+    "비번": "비밀번호",
+    "핸드폰": "휴대폰",
+}
 KOREAN_NEGATIONS = _words("안 못")
 # Verbs that lean on a noun for their meaning. A name may hold them: 로그인 안 됨.
 KOREAN_LIGHT = _words(

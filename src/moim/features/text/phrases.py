@@ -28,15 +28,21 @@ def _phrase(text: str, terms: Sequence[str], extras: Sequence[str] = (), fitness
 
 
 def _plain_phrases(sentence: Sequence[Word]) -> Iterator[Phrase]:
-    """Runs of words from one content word to another, without articles and auxiliaries: "card not arrived"."""
-    words = [word for word in sentence if word.form.lower() not in lexicon.SKIPPED]
+    """Runs of words from one content word to another, less the words that a heading drops: "card not arrived"."""
+    words: list[Word] = []
+    for word in sentence:
+        form = word.form.lower()
+        if form in lexicon.NEGATIONS and words and words[-1].form.lower() in lexicon.AUXILIARIES:
+            words.pop()
+        if form not in lexicon.SKIPPED:
+            words.append(word)
     lower = [word.form.lower() for word in words]
     for start, first in enumerate(words):
         if first.tag == "piece":
             yield from _unspaced_phrases(words[start : start + _LONGEST])
         if first.tag != "word" or not (first.weight or lower[start] in lexicon.NEGATIONS):
             continue
-        shown: list[str] = []
+        shown = ["how"] if lower[start - 1 : start + 1] == ["how", "long"] else []
         terms: list[str] = []
         extras: list[str] = []
         for word, form in zip(words[start : start + _LONGEST], lower[start : start + _LONGEST], strict=True):
@@ -46,8 +52,8 @@ def _plain_phrases(sentence: Sequence[Word]) -> Iterator[Phrase]:
             elif form in lexicon.NEGATIONS and not extras:
                 extras.append("not")
                 continue
-            elif form in lexicon.PARTICLES and terms:
-                extras.append(form)
+            elif form.removesuffix("s") in lexicon.PARTICLES and terms:
+                extras.append(form.removesuffix("s"))
             elif terms and (form in lexicon.LINKS or form in lexicon.FOREIGN):
                 continue
             else:
@@ -100,7 +106,7 @@ def _chunks(sentence: Sequence[Word]) -> list[_Chunk]:
             kind = "adjective" if tag == "VA" else "verb"
             chunks.append(_Chunk(kind, word.form, word.term if word.weight else "", word.tag))
         elif tag == "XSV" and last.kind == "noun":
-            chunks.append(_Chunk("verb", word.form, "", "XSV"))
+            chunks.append(_Chunk("verb", word.form, "", "VV"))
         elif tag == "MAG" and word.form in lexicon.KOREAN_NEGATIONS:
             chunks.append(_Chunk("not", word.form))
         elif tag == "VX" and word.form in ("않", "못하"):
@@ -109,7 +115,7 @@ def _chunks(sentence: Sequence[Word]) -> list[_Chunk]:
             chunks.append(_Chunk("of"))
         elif tag == "ETM" and last.kind == "adjective":
             chunks.append(_Chunk("before"))
-        elif tag in ("JKS", "JKO", "JKC", "JX", "MAG") or (tag, word.form) == ("EC", "지"):
+        elif tag in ("JKS", "JKO", "JKC", "JX", "MAG", "XPN") or (tag, word.form) == ("EC", "지"):
             chunks.append(_Chunk("skip"))
         else:
             chunks.append(_Chunk("stop"))
@@ -135,12 +141,14 @@ def _negate(chunks: list[_Chunk], negation: str) -> None:
 def _korean_phrases(chunks: list[_Chunk]) -> Iterator[Phrase]:
     """Runs of nouns (신분증 촬영 오류), alone, after a modifier (빠른 배송) or before a predicate (로그인 안 됨)."""
     for start, first in enumerate(chunks):
-        before = chunks[max(start - 2, 0) : start]
+        before, negated = chunks[max(start - 2, 0) : start], start > 2 and chunks[start - 3].kind == "not"
         if first.kind in ("verb", "adjective") and first.term:
             negation = [chunk.text for chunk in before[-1:] if chunk.kind == "not"]
-            text = " ".join([*negation, korean.nominal(first.text, first.tag)])
-            fitness = _BARE_PREDICATE if first.kind == "adjective" else _BARE_VERB
-            yield _phrase(text, [first.term], ["안"] * len(negation), fitness)
+            text = _predicate(first, negation)
+            # Alone, a verb or a very short adjective (긺, 큼) reads better as the dictionary has it.
+            heading = first.kind == "adjective" and len(text) > 1
+            text = text if heading else " ".join([*negation, first.text + "다"])
+            yield _phrase(text, [first.term], ["안"] * len(negation), _BARE_PREDICATE if heading else _BARE_VERB)
         text, terms = "", []
         for end, chunk in enumerate(chunks[start : start + _LONGEST], start + 1):
             if chunk.kind != "noun" or chunk.term in terms:
@@ -154,9 +162,17 @@ def _korean_phrases(chunks: list[_Chunk]) -> Iterator[Phrase]:
             yield from _statement(text, terms, chunks[end : end + 6])
             if [c.kind for c in before] == ["noun", "of"]:
                 yield _phrase(f"{before[0].text}의 {text}", [before[0].term, *terms])
-            elif [c.kind for c in before] == ["adjective", "before"] and before[0].term:
-                if start < 3 or chunks[start - 3].kind != "not":
-                    yield _phrase(f"{korean.adnominal(before[0].text, before[0].tag)} {text}", [before[0].term, *terms])
+            elif [c.kind for c in before] == ["adjective", "before"] and before[0].term and not negated:
+                yield _phrase(f"{korean.adnominal(before[0].text, before[0].tag)} {text}", [before[0].term, *terms])
+
+
+def _predicate(verb: _Chunk, negation: Sequence[str]) -> str:
+    """A verb or adjective as a heading ends: 빠름, 안 됨, 친절하지 않음."""
+    if negation and len(verb.text) > 2:
+        return f"{verb.text}지 {'않음' if negation[0] == '안' else '못함'}"
+    return " ".join(
+        [*negation, {"안되": "안 됨", "못하": "못 함"}.get(verb.text) or korean.nominal(verb.text, verb.tag)]
+    )
 
 
 def _statement(subject: str, terms: Sequence[str], rest: Sequence[_Chunk]) -> Iterator[Phrase]:
@@ -167,9 +183,6 @@ def _statement(subject: str, terms: Sequence[str], rest: Sequence[_Chunk]) -> It
         if verb.kind not in ("verb", "adjective") or verb.term in terms:
             return
         if verb.term or negation or verb.text in ("없", "안되", "못하"):
-            said = {"안되": "안 됨", "못하": "못 함"}.get(verb.text) or korean.nominal(
-                verb.text, verb.tag.replace("XSV", "VV")
-            )
-            text = " ".join([subject, *negation, said])
+            text = f"{subject} {_predicate(verb, negation)}"
             extras = [] if verb.term and not negation else ["없" if verb.text == "없" else "안"]
             yield _phrase(text, [*terms, verb.term] if verb.term else terms, extras, _STATEMENT)

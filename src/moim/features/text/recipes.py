@@ -6,7 +6,7 @@ import numpy as np
 
 from moim.core.types import Array
 from moim.features.text import learn
-from moim.features.text.bags import Bag, term_key
+from moim.features.text.bags import term_key
 from moim.features.text.models import OnnxReader, load_reader
 from moim.features.text.views import Batch, View
 
@@ -72,8 +72,8 @@ def _meaning(batch: Batch, name: str, costs: Array, budget: float, sampled: bool
 
 
 def _jargon(batch: Batch, reader: OnnxReader) -> Part:
-    """The terms that are rare in English at large. The more of the text the model has no word for, the more they count."""
-    terms: Bag = batch.bag("terms").shared(learn.MAX_FEATURES)
+    """Terms that are rare in English at large. The more words the model does not know, the more these count."""
+    terms = batch.bag("terms").shared(learn.MAX_FEATURES)
     first_word, unknown = 1_990, 40_000  # the vocabulary lists whole words by frequency, after its symbols
     ranks: dict[int, int] = {}
     for word in batch.tokens.words:

@@ -115,6 +115,7 @@ class MorphemeView:
     offset: Array
     keys: Array
     weights: Array  # of the terms in `keys`; any other weighs 1
+    unknown: float  # the length of the arbitrary vector that stands in for a word Kiwi has none for
 
     @property
     def width(self) -> int:
@@ -122,12 +123,14 @@ class MorphemeView:
 
     def apply(self, batch: Batch) -> Array:
         bag, cosines = morpheme_bag(batch.tokens, self.landmarks, self.keys, self.weights)
-        return unit(bag.values @ (_project(cosines, self.axes, self.offset) * cosines.any(axis=1, keepdims=True)))
+        table, missing = _project(cosines, self.axes, self.offset), ~cosines.any(axis=1)
+        table[missing] = np.float32(self.unknown) * scatter(bag.keys[missing], self.width)
+        return unit(bag.values @ table)
 
 
 def morpheme_bag(tokens: Tokens, marks: Sequence[korean.Landmark], keys: Array, weights: Array) -> tuple[Bag, Array]:
-    """The comments' dictionary morphemes, weighted by their terms, and each morpheme's cosines with the landmarks."""
-    bag = word_bag(tokens, lambda word: [word.morpheme << 32 | term_key(word)] if word.morpheme and word.weight else [])
+    """The comments' morphemes, weighted by their terms, and each morpheme's cosines with the landmarks."""
+    bag = word_bag(tokens, lambda word: [word.morpheme << 32 | term_key(word)] if word.weight else [])
     known, places = _find(keys, bag.keys & 0xFFFFFFFF)
     scale = np.ones(len(known), np.float32)
     scale[known] = weights[places]
