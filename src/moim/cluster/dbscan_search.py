@@ -11,20 +11,20 @@ import numpy as np
 
 from moim.cluster.dbscan_tree import LEAF, Tree
 from moim.core.distances import map_work, tile
-from moim.core.types import Array
-from moim.core.vectors import (
+from moim.core.simd import (
     at_most,
     count_bits,
-    first_bit,
     full,
-    lanes,
+    item,
+    lean_exact_kernel,
     load,
+    lowest_bit,
     maximum,
     minimum,
-    repeat,
     swap_if,
-    vector_kernel,
+    width_of,
 )
+from moim.core.types import Array
 
 _NONE = -1
 
@@ -37,36 +37,36 @@ class Reach(NamedTuple):
     exact: float
 
 
-@vector_kernel
+@lean_exact_kernel
 def _everyone(order: Array, leaf: int) -> int:
     size = order.shape[0] - leaf * LEAF
     return -1 if size >= LEAF else (1 << size) - 1
 
 
-@vector_kernel
+@lean_exact_kernel
 def _near(panels: Array, leaf: int, mask: int, boxes: Array, node: int, outer: float) -> int:
     """Those of a leaf's rows in `mask` that may be within reach of a node's box."""
-    d, width, near, lane = panels.shape[1], lanes(panels), 0, 0
+    d, width, near, lane = panels.shape[1], width_of(panels), 0, 0
     while lane < LEAF:
         if mask >> lane & (1 << width) - 1:
             sums, f = full(panels, 0.0), 0
             while f < d:
-                values = load(panels, (leaf * LEAF + lane) * d + f * width)
-                low, high = repeat(boxes, 2 * node * d + f), repeat(boxes, (2 * node + 1) * d + f)
+                values = load(panels, (leaf * LEAF + lane) * d + f * width, width)
+                low, high = item(boxes, 2 * node * d + f), item(boxes, (2 * node + 1) * d + f)
                 gap = values - minimum(maximum(values, low), high)
-                sums = sums + gap * gap
+                sums += gap * gap
                 f += 1
-            near |= at_most(sums, full(panels, outer)) << lane
+            near |= at_most(sums, outer) << lane
         lane += width
     return near & mask
 
 
-@vector_kernel
+@lean_exact_kernel
 def _compare(own: Tree, leaf: int, mask: int, other: Tree, target: int, reach: Reach, work: Array, out: Array) -> int:
     """For the r-th row in `mask`, put its position in `work[0, r]` and its neighbours in `target` in `work[1, r]`."""
-    count, width = 0, lanes(out)
+    count, width = 0, width_of(out)
     while mask:
-        work[0, count] = leaf * LEAF + first_bit(mask)
+        work[0, count] = leaf * LEAF + lowest_bit(mask)
         work[2, count] = own.order[work[0, count]]
         mask &= mask - 1
         count += 1
@@ -74,13 +74,13 @@ def _compare(own: Tree, leaf: int, mask: int, other: Tree, target: int, reach: R
     for r in range(count):
         sure, possible, lane = 0, 0, 0
         while lane < LEAF:
-            squares = load(out, r * LEAF + lane)
-            sure |= at_most(squares, full(out, reach.inner)) << lane
-            possible |= at_most(squares, full(out, reach.outer)) << lane
+            squares = load(out, r * LEAF + lane, width)
+            sure |= at_most(squares, reach.inner) << lane
+            possible |= at_most(squares, reach.outer) << lane
             lane += width
         possible &= ~sure
         while possible:  # in float64 and in column order, to decide exactly as scikit-learn's k-d tree does
-            row, square = other.order[target * LEAF + first_bit(possible)], 0.0
+            row, square = other.order[target * LEAF + lowest_bit(possible)], 0.0
             for f in range(own.exact.shape[1]):
                 gap = np.float64(own.exact[work[2, r], f]) - other.exact[row, f]
                 square += gap * gap
@@ -90,7 +90,7 @@ def _compare(own: Tree, leaf: int, mask: int, other: Tree, target: int, reach: R
     return count
 
 
-@vector_kernel
+@lean_exact_kernel
 def _push(work: Array, depth: int, first: int, mask: int) -> int:
     """Stack a node and then its sibling below it, so that `first` is visited first."""
     work[3, depth], work[3, depth + 1] = first ^ 1, first
@@ -98,7 +98,7 @@ def _push(work: Array, depth: int, first: int, mask: int) -> int:
     return depth + 2
 
 
-@vector_kernel
+@lean_exact_kernel
 def _count(tree: Tree, weights: Array, enough: float, counts: Array, reach, start, stop, work, out) -> None:  # type: ignore[no-untyped-def]
     """Add up each row's neighbours until there are `enough`, from its own leaf outwards."""
     leaves = tree.boxes.shape[0] // 2
@@ -118,13 +118,13 @@ def _count(tree: Tree, weights: Array, enough: float, counts: Array, reach, star
                         if weights.shape[0] == 0:
                             counts[at] += count_bits(hits)
                         while hits and weights.shape[0]:
-                            counts[at] += weights[(node - leaves) * LEAF + first_bit(hits)]
+                            counts[at] += weights[(node - leaves) * LEAF + lowest_bit(hits)]
                             hits &= hits - 1
                         short &= ~(np.int64(counts[at] >= enough) << at % LEAF)
             top, home = home ^ 1, home >> 1
 
 
-@vector_kernel
+@lean_exact_kernel
 def _root(parent: Array, i: int) -> int:
     while parent[i] != i:
         parent[i] = parent[parent[i]]  # safe among threads: any ancestor will do
@@ -132,7 +132,7 @@ def _root(parent: Array, i: int) -> int:
     return i
 
 
-@vector_kernel
+@lean_exact_kernel
 def _unite(parent: Array, i: int, j: int) -> None:
     """Lock-free union (Anderson and Woll, 1991). The lower root wins, so the outcome does not depend on timing."""
     while True:
@@ -142,7 +142,7 @@ def _unite(parent: Array, i: int, j: int) -> None:
             return
 
 
-@vector_kernel
+@lean_exact_kernel
 def _members(parent: Array, leaf: int, root: int) -> int:
     """The rows of a leaf that are known to be in a component."""
     mask, lane = 0, 0
@@ -152,7 +152,7 @@ def _members(parent: Array, leaf: int, root: int) -> int:
     return mask
 
 
-@vector_kernel
+@lean_exact_kernel
 def _join(tree: Tree, leaf: int, mask: int, target: int, parent: Array, reach: Reach, work: Array, out: Array) -> None:
     """Unite rows in `mask` with their neighbours in `target`; one union serves for neighbours already united."""
     united = 0
@@ -162,11 +162,11 @@ def _join(tree: Tree, leaf: int, mask: int, target: int, parent: Array, reach: R
         if shared or not united:
             united |= hits
         while todo:
-            _unite(parent, work[0, r], target * LEAF + first_bit(todo))
+            _unite(parent, work[0, r], target * LEAF + lowest_bit(todo))
             todo &= todo - 1
 
 
-@vector_kernel
+@lean_exact_kernel
 def _link(tree: Tree, parent: Array, whole: Array, height: int, reach, start, stop, work, out) -> None:  # type: ignore[no-untyped-def]
     """Link each leaf to the subtree of `height` on its right, or at height -1 to itself, skipping what is united."""
     leaves = tree.boxes.shape[0] // 2
@@ -203,7 +203,7 @@ def _link(tree: Tree, parent: Array, whole: Array, height: int, reach, start, st
                 known_root = _NONE
 
 
-@vector_kernel
+@lean_exact_kernel
 def _mark_whole(order: Array, parent: Array, whole: Array) -> None:
     """Give each node whose rows are all united one of those rows."""
     leaves = whole.shape[0] // 2
@@ -219,7 +219,7 @@ def _mark_whole(order: Array, parent: Array, whole: Array) -> None:
             whole[node] = whole[2 * node] if same else _NONE
 
 
-@vector_kernel
+@lean_exact_kernel
 def _attach(rows: Tree, core: Tree, labels: Array, lowest: Array, best: Array, reach, start, stop, work, out) -> None:  # type: ignore[no-untyped-def]
     """Lower `best` to the lowest label within reach. `lowest` holds each node's, which ends the search early."""
     leaves = core.boxes.shape[0] // 2
@@ -230,7 +230,7 @@ def _attach(rows: Tree, core: Tree, labels: Array, lowest: Array, best: Array, r
             node, mask = work[3, depth], 0
             near = _near(rows.panels, leaf, work[4, depth], core.boxes, node, reach.outer)
             while near:
-                mask |= near & -near if best[leaf * LEAF + first_bit(near)] > lowest[node] else 0
+                mask |= near & -near if best[leaf * LEAF + lowest_bit(near)] > lowest[node] else 0
                 near &= near - 1
             if mask and node < leaves:
                 depth = _push(work, depth, 2 * node + (lowest[2 * node + 1] < lowest[2 * node]), mask)
@@ -238,7 +238,7 @@ def _attach(rows: Tree, core: Tree, labels: Array, lowest: Array, best: Array, r
                 for r in range(_compare(rows, leaf, mask, core, node - leaves, reach, work, out)):
                     at, hits = work[0, r], work[1, r]
                     while hits:
-                        label = labels[(node - leaves) * LEAF + first_bit(hits)]
+                        label = labels[(node - leaves) * LEAF + lowest_bit(hits)]
                         best[at] = label if label < best[at] else best[at]
                         hits &= hits - 1
 

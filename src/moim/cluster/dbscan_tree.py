@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from moim.core.distances import VECTOR_BYTES
-from moim.core.jit import kernel
+from moim.core.simd import lean_kernel
 from moim.core.threads import map_blocks
 from moim.core.types import Array
 
@@ -26,7 +26,7 @@ class Tree(NamedTuple):
     boxes: Array  # (node, 2, column): lows and highs; an empty node's box is infinitely far from everything
 
 
-@kernel
+@lean_kernel
 def _write_keys(points: Array, bits: Array, keys: Array, span: int, moments: Array) -> None:
     """In each run of `span` keys, put above the row number the row's value in the run's widest column, sortably."""
     n, d = keys.shape[0], points.shape[1]
@@ -53,7 +53,7 @@ def _write_keys(points: Array, bits: Array, keys: Array, span: int, moments: Arr
             run[i] = (value ^ (value >> 63 & 0x7FFFFFFF)) << 32 | row
 
 
-@kernel
+@lean_kernel
 def _fill_leaves(points: Array, order: Array, panels: Array, boxes: Array) -> None:
     width = panels.shape[2]
     for panel in range(-(-order.shape[0] // width)):

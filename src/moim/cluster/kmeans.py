@@ -50,17 +50,18 @@ def kmeans(
     seed: int = 0,
     max_iter: int = 300,
     tol: float = 1e-4,
+    polish: bool = False,
 ) -> Partition:
     """The best of `n_init` searches for `k` centres, or Lloyd's iteration from the centres `init`.
 
-    With fewer distinct rows than `k`, some labels go unused.
+    `polish` ends a small search by moving single rows. With fewer distinct rows than `k`, some labels go unused.
     """
     X = _widened(np.require(X, np.float32 if X.dtype == np.float32 else np.float64, "CAW"))
     weights = np.ones(len(X)) if weights is None else np.require(weights, np.float64, "CAW")
     if init is not None:
         return Lloyd(X, weights, init).run(max_iter, _least_shift(X, tol)).partition()
     rng = np.random.default_rng(seed)
-    return search(X, weights, min(k, len(X)), n_init, rng, max_iter, _least_shift(X, tol), tol / 10)
+    return search(X, weights, min(k, len(X)), n_init, rng, max_iter, _least_shift(X, tol), tol / 10, polish)
 
 
 class KMeans(cluster.KMeans):
@@ -111,7 +112,16 @@ class KMeans(cluster.KMeans):
         if isinstance(self.init, str) and self.init == "k-means++":
             affordable = min(_MOST_RESTARTS, _RESTART_WORK // (len(X) * k * (X.shape[1] + 16))) or 1
             n_init = affordable if self.n_init == "auto" else self.n_init
-            return kmeans(X, k, weights=weights, n_init=n_init, seed=self._seed(), max_iter=self.max_iter, tol=self.tol)
+            return kmeans(
+                X,
+                k,
+                weights=weights,
+                n_init=n_init,
+                seed=self._seed(),
+                max_iter=self.max_iter,
+                tol=self.tol,
+                polish=True,
+            )
 
         starts = self._starts(X, k, np.ones(len(X)) if weights is None else weights)
         runs = (kmeans(X, k, weights=weights, init=start, max_iter=self.max_iter, tol=self.tol) for start in starts)

@@ -9,9 +9,8 @@ import numpy as np
 from moim.cluster.lloyd import Lloyd, Partition
 from moim.cluster.ward import merge_cheapest, ward_tree
 from moim.core.distances import pack, tile
-from moim.core.jit import kernel
+from moim.core.simd import full, lean_exact_kernel, lean_kernel, load, minimum, store, total, width_of
 from moim.core.types import Array
-from moim.core.vectors import full, lanes, load, minimum, store, total, vector_kernel
 
 # The search sees this many rows, or this many per centre: fewer is quicker, but fits the sample's noise.
 _SEARCH_ROWS, _SEARCH_ROWS_PER_CENTER = 3000, 50
@@ -25,10 +24,10 @@ _MOST_ROUNDS, _ROUND_GAIN = 8, 5e-3
 _POLISH_WORK = 1_000_000
 
 
-@vector_kernel
+@lean_exact_kernel
 def _seed(X, weights, panels, draws, closest, cumulative, candidates, out, chosen) -> None:  # type: ignore[no-untyped-def]
     """Greedy k-means++ (Arthur and Vassilvitskii, 2007): draw a few rows by squared distance, keep the best. O(nkd)."""
-    n, width, padded = X.shape[0], lanes(X), out.shape[1]
+    n, width, padded = X.shape[0], width_of(X), out.shape[1]
     for step in range(draws.shape[0]):
         mass = 0.0
         for i in range(n):
@@ -49,13 +48,13 @@ def _seed(X, weights, panels, draws, closest, cumulative, candidates, out, chose
         for t in range(trials):
             j, sums = 0, full(X, 0.0)
             while j < padded:
-                sums = sums + load(weights, j) * minimum(load(out, t * padded + j), load(closest, j))
+                sums += load(weights, j, width) * minimum(load(out, t * padded + j, width), load(closest, j, width))
                 j += width
             if total(sums) < least:
                 best, least = t, total(sums)
         chosen[step], j = candidates[best], 0
         while j < padded:
-            store(closest, j, minimum(load(out, best * padded + j), load(closest, j)))
+            store(closest, j, minimum(load(out, best * padded + j, width), load(closest, j, width)))
             j += width
 
 
@@ -72,7 +71,7 @@ def seed_centers(X: Array, weights: Array, k: int, rng: np.random.Generator) -> 
     return X[chosen], float((weights * closest[:n]).sum())
 
 
-@kernel
+@lean_kernel
 def _transfer(X: Array, weights: Array, labels: Array, upper: Array, lower: Array, means: Array, mass: Array) -> int:
     """One pass of Hartigan's rule (1975): move a row if that lowers the inertia once both means have followed it."""
     k, d = means.shape
@@ -179,14 +178,22 @@ def _neighbours_together(centers: Array) -> Array:
 
 
 def search(
-    X: Array, weights: Array, k: int, n_init: int, rng: np.random.Generator, max_iter: int, shift: float, gain: float
+    X: Array,
+    weights: Array,
+    k: int,
+    n_init: int,
+    rng: np.random.Generator,
+    max_iter: int,
+    shift: float,
+    gain: float,
+    polish: bool,
 ) -> Partition:
     """The best of `n_init` searches, run on all rows until the centres move by `shift` or gain a share `gain`."""
     n, d = X.shape
     size = max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTER * k)
     if n <= 2 * size:
         _, run = min((_search(X, weights, k, rng, max_iter) for _ in range(n_init)), key=lambda found: found[0])
-        if n * k * (d + 16) > _POLISH_WORK:
+        if not polish or n * k * (d + 16) > _POLISH_WORK:
             return run.run(max_iter, shift).partition()
         return _polish(run.run(max_iter, shift), max_iter).partition()
 

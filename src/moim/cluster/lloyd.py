@@ -9,20 +9,20 @@ from dataclasses import dataclass
 import numpy as np
 
 from moim.core.distances import map_work, pack, tile
-from moim.core.jit import kernel
-from moim.core.types import Array
-from moim.core.vectors import (
+from moim.core.simd import (
     above,
     at_most,
     count_bits,
-    first_bit,
     full,
-    lanes,
+    lean_exact_kernel,
+    lean_kernel,
     load,
+    lowest_bit,
     minimum,
     smallest,
-    vector_kernel,
+    width_of,
 )
+from moim.core.types import Array
 
 # Rows compared with a group in one go: more fill the tiles better, fewer stay in cache.
 _BATCH = 128
@@ -40,10 +40,10 @@ class Partition:
     n_iter: int
 
 
-@vector_kernel
+@lean_exact_kernel
 def _assign(X, start, stop, panels, drift, group_drift, labels, upper, lower, work, out) -> None:  # type: ignore[no-untyped-def]
     """Move the bounds of rows start..stop by the centres' drift, and relabel the rows whose bounds cross."""
-    groups, span, width = lower.shape[1], out.shape[1], lanes(X)
+    groups, span, width = lower.shape[1], out.shape[1], width_of(X)
     rows, doubtful, home = work[0], work[1], work[2]
     i = start
     while i < stop:
@@ -73,17 +73,17 @@ def _assign(X, start, stop, panels, drift, group_drift, labels, upper, lower, wo
             for r in range(count):
                 j, least = 0, full(X, np.inf)
                 while j < size:
-                    least = minimum(least, load(out, r * span + j))
+                    least = minimum(least, load(out, r * span + j, width))
                     j += width
                 square = smallest(least)
-                least, runner_up, best, ties = full(X, square), full(X, np.inf), first, 0
+                runner_up, best, ties = full(X, np.inf), first, 0
                 while j > 0:
                     j -= width
-                    squares = load(out, r * span + j)
-                    equal = at_most(squares, least)
-                    best = first + j + first_bit(equal) if equal else best
+                    squares = load(out, r * span + j, width)
+                    equal = at_most(squares, square)
+                    best = first + j + lowest_bit(equal) if equal else best
                     ties += count_bits(equal)
-                    runner_up = minimum(runner_up, above(squares, least))
+                    runner_up = minimum(runner_up, above(squares, square))
                 row, distance = rows[r], np.sqrt(square)
                 if own or distance < upper[row] or (distance == upper[row] and best < labels[row]):
                     if not own:
@@ -93,7 +93,7 @@ def _assign(X, start, stop, panels, drift, group_drift, labels, upper, lower, wo
                 lower[row, g] = distance * _SAFETY
 
 
-@kernel
+@lean_kernel
 def _tally(X: Array, weights: Array, labels: Array, counted: Array, sums: Array) -> int:
     """Carry relabelled rows over in `sums` (columns, then weight, then rows); return how many clusters are empty."""
     d = X.shape[1]
@@ -113,10 +113,10 @@ def _tally(X: Array, weights: Array, labels: Array, counted: Array, sums: Array)
     return empty
 
 
-@vector_kernel
+@lean_exact_kernel
 def _recenter(sums, centers, panels, span, drift, group_drift):  # type: ignore[no-untyped-def]
     """Move each centre to its mean. Returns the sum of squared moves, and the fall in inertia that they bring."""
-    d, width, shift, gain = centers.shape[1], lanes(centers), 0.0, 0.0
+    d, width, shift, gain = centers.shape[1], width_of(centers), 0.0, 0.0
     for c in range(centers.shape[0]):
         square = 0.0
         if sums[c, d + 1] > 0 and sums[c, d] > 0:
@@ -132,7 +132,7 @@ def _recenter(sums, centers, panels, span, drift, group_drift):  # type: ignore[
     return shift, gain
 
 
-@kernel
+@lean_kernel
 def _errors(X: Array, weights: Array, centers: Array, labels: Array, out: Array) -> None:
     for i in range(X.shape[0]):
         c, square = labels[i], X[i, 0] - X[i, 0]

@@ -9,10 +9,9 @@ import numpy as np
 from scipy.cluster.hierarchy import ward
 
 from moim.core.distances import EPS32, map_work, middle, pack, tile, tile_error
-from moim.core.jit import kernel
 from moim.core.rows import distinct_rows
+from moim.core.simd import at_most, item, lean_exact_kernel, lean_kernel, load, lowest_bit
 from moim.core.types import Array
-from moim.core.vectors import at_most, first_bit, full, load, repeat, vector_kernel
 
 # Rows x rows x (columns + 16) up to which one pair at a time is quicker than setting up tiles and compiling them.
 _SMALL_WORK = 4_000_000
@@ -23,7 +22,7 @@ _DEAD_SHARE = 0.12
 _STALE = -1
 
 
-@kernel
+@lean_kernel
 def _cost(centers: Array, weights: Array, a: int, b: int) -> float:
     squared = 0.0
     for f in range(centers.shape[1]):
@@ -32,7 +31,7 @@ def _cost(centers: Array, weights: Array, a: int, b: int) -> float:
     return squared * (weights[a] * weights[b] / (weights[a] + weights[b]))
 
 
-@kernel
+@lean_kernel
 def _absorb(centers: Array, weights: Array, a: int, b: int) -> None:
     weights[a] += weights[b]
     for f in range(centers.shape[1]):
@@ -40,7 +39,7 @@ def _absorb(centers: Array, weights: Array, a: int, b: int) -> None:
     weights[b] = 0.0
 
 
-@kernel
+@lean_kernel
 def _merge_in_turn(centers: Array, weights: Array, cost: Array, nearest: Array, merges: Array) -> None:
     """The generic algorithm of Müllner (2011): search only when a stale bound is the least. About 3 n² distances."""
     n, done = centers.shape[0], 0
@@ -73,7 +72,7 @@ def merge_cheapest(centers: Array, weights: Array, count: int) -> Array:
     return merges
 
 
-@vector_kernel
+@lean_exact_kernel
 def _search(rows, centers, weights, rough, panels, inverse, slack, margin, cost, nearest, limit, out) -> None:  # type: ignore[no-untyped-def]
     """The cheapest partner of each of `rows`: float32 tiles rule out nearly all, and float64 decides among the rest."""
     n, start = centers.shape[0], 0
@@ -83,10 +82,10 @@ def _search(rows, centers, weights, rough, panels, inverse, slack, margin, cost,
         for r in range(rows.shape[0]):
             a, j = rows[r], start
             while j < stop:
-                reach = repeat(limit, r) * (repeat(inverse, a) + load(inverse, j)) + full(out, 1e-36)
-                candidates = at_most(load(out, r * out.shape[1] + j - start), reach)
+                reach = item(limit, r) * (item(inverse, a) + load(inverse, j, 16)) + 1e-36
+                candidates = at_most(load(out, r * out.shape[1] + j - start, 16), reach)
                 while candidates:
-                    b = j + first_bit(candidates)
+                    b = j + lowest_bit(candidates)
                     candidates &= candidates - 1
                     candidate = _cost(centers, weights, a, b)
                     if b != a and candidate < cost[a]:
@@ -97,7 +96,7 @@ def _search(rows, centers, weights, rough, panels, inverse, slack, margin, cost,
         start = stop
 
 
-@kernel
+@lean_kernel
 def _merge_mutual(centers: Array, weights: Array, cost: Array, nearest: Array, changed: Array, merges: Array) -> int:
     """Merge every pair in which neither has a cheaper partner, and mark as stale whoever pointed at one."""
     done = 0

@@ -9,9 +9,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from moim.core.simd import VECTOR_BYTES, full, item, lean_exact_kernel, load, store, width_of
 from moim.core.threads import map_blocks
 from moim.core.types import Array
-from moim.core.vectors import VECTOR_BYTES, full, lanes, load, repeat, store, vector_kernel
 
 R = TypeVar("R")
 
@@ -69,14 +69,14 @@ def pack(X: Array, multiple: int = 16) -> Array:
     return panels
 
 
-@vector_kernel
+@lean_exact_kernel
 def tile(X: Array, rows: Array, count: int, panels: Array, start: int, stop: int, out: Array) -> None:
     """`out[r, j - start]` = squared distance from `X[rows[r]]` to packed row j, for r < count and start <= j < stop.
 
     Four rows meet one panel at a time, with all sums in registers, as in a BLAS micro-kernel (Goto and van de Geijn,
     2008). So `start` is a whole number of panels, and `out` has room for rows in fours and for whole panels.
     """
-    d, width, stride = X.shape[1], lanes(X), out.shape[1]
+    d, width, stride = X.shape[1], width_of(X), out.shape[1]
     r, last = 0, count - 1
     while r < count:
         a, b = rows[r] * d, rows[r + 1 if r < last else last] * d
@@ -86,15 +86,15 @@ def tile(X: Array, rows: Array, count: int, panels: Array, start: int, stop: int
             sum_a = sum_b = sum_c = sum_e = full(X, 0.0)
             f = 0
             while f < d:
-                column = load(panels, j * d + f * width)
-                gap = column - repeat(X, a + f)
-                sum_a = sum_a + gap * gap
-                gap = column - repeat(X, b + f)
-                sum_b = sum_b + gap * gap
-                gap = column - repeat(X, c + f)
-                sum_c = sum_c + gap * gap
-                gap = column - repeat(X, e + f)
-                sum_e = sum_e + gap * gap
+                column = load(panels, j * d + f * width, width)
+                gap = column - item(X, a + f)
+                sum_a += gap * gap
+                gap = column - item(X, b + f)
+                sum_b += gap * gap
+                gap = column - item(X, c + f)
+                sum_c += gap * gap
+                gap = column - item(X, e + f)
+                sum_e += gap * gap
                 f += 1
             at = r * stride + j - start
             store(out, at, sum_a)

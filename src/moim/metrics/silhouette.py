@@ -10,10 +10,10 @@ from sklearn.utils import check_random_state, check_X_y, column_or_1d
 
 from moim.core.distances import map_work, narrowed, pack, tile
 from moim.core.errors import MoimError
+from moim.core.simd import full, lean_exact_kernel, load, sqrt, store, total, width_of
 from moim.core.threads import map_blocks
 from moim.core.types import Array
 from moim.core.validation import as_matrix, check_number, plain_errors
-from moim.core.vectors import full, lanes, load, sqrt, store, total, vector_kernel
 
 # Rows x rows x columns up to which float64 input is not worth narrowing to float32.
 _FLOAT64_WORK = 10_000_000
@@ -21,14 +21,14 @@ _FLOAT64_WORK = 10_000_000
 _TOLERANCE = 1e-5
 
 
-@vector_kernel
+@lean_exact_kernel
 def _add_distances(X, labels, ends, rows, panels, start, stop, across, down, out) -> None:  # type: ignore[no-untyped-def]
     """Sum the distances between `rows` and rows start..stop by cluster, in both directions. X is sorted by label.
 
     `across[r, c]` gets those from `rows[r]` to the c-th cluster in start..stop, and `down[c, j]` those from row j to
     the c-th cluster in `rows`.
     """
-    width, span, first = lanes(X), out.shape[1], start
+    width, span, first = width_of(X), out.shape[1], start
     while first < stop:
         last = first + span if first + span < stop else stop
         batch = 0
@@ -41,9 +41,9 @@ def _add_distances(X, labels, ends, rows, panels, start, stop, across, down, out
                     cluster, sums, rest = labels[j], full(X, 0.0), 0.0
                     end = ends[cluster] if ends[cluster] < last else last
                     while j + width <= end:
-                        distances, at = sqrt(load(out, r * span + j - first)), side * down.shape[1] + j
-                        store(down, at, load(down, at) + distances)
-                        sums = sums + distances
+                        distances, at = sqrt(load(out, r * span + j - first, width)), side * down.shape[1] + j
+                        store(down, at, load(down, at, width) + distances)
+                        sums += distances
                         j += width
                     while j < end:
                         distance = np.sqrt(out[r, j - first])

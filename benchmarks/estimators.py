@@ -1,0 +1,177 @@
+"""k-means, DBSCAN, Ward, PCA and the silhouette beside their peers.
+
+python benchmarks/estimators.py                       # everything
+python benchmarks/estimators.py kmeans ward-20k       # workloads whose names start so
+python benchmarks/estimators.py dbscan --only moim dbscan
+"""
+
+import argparse
+import time
+from collections.abc import Callable
+from functools import cache, partial
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+from harness import compare, fashion
+from scipy.spatial import KDTree
+from sklearn.datasets import make_blobs, make_circles
+from sklearn.decomposition import PCA
+from sklearn.metrics import pairwise_distances_argmin_min
+
+Workload = tuple[np.ndarray, dict[str, Callable[..., Any]], Callable[..., str]]
+
+
+def blobs(n, d, centers, spread=1.0, dtype=np.float32):
+    return make_blobs(n, d, centers=centers, cluster_std=spread, random_state=0)[0].astype(dtype)
+
+
+def circles(n):
+    return make_circles(n, factor=0.5, noise=0.01, random_state=0)[0]
+
+
+@cache
+def fashion50():
+    return PCA(50).fit_transform(fashion())
+
+
+def estimators(name, package, attribute, libraries=("moim", "sklearn", "sklearnex"), **parameters):
+    """The same estimator from each library, as functions that fit it and return what `attribute` picks."""
+
+    def fit(library, X):
+        module = import_module(library if library == "moim" else f"{library}.{package}")
+        return attribute(getattr(module, name)(**parameters).fit(X))
+
+    return {library: partial(fit, library) for library in libraries}
+
+
+def kmeans(X, k) -> Workload:
+    def faiss(X):
+        model = import_module("faiss").Kmeans(X.shape[1], k, min_points_per_centroid=1)
+        model.train(X)
+        model.assign(X)
+        return model.centroids
+
+    def inertia(centers):
+        return np.square(pairwise_distances_argmin_min(X, centers.astype(X.dtype))[1], dtype=float).sum()
+
+    def quality(centers, results):
+        peer = inertia(results.get("sklearn", centers))
+        return f"inertia {inertia(centers):.6g} ({inertia(centers) / peer - 1:+.2%})"
+
+    fits = estimators("KMeans", "cluster", lambda fit: fit.cluster_centers_, n_clusters=k, random_state=0)
+    return X, fits | {"faiss": faiss}, quality
+
+
+def dbscan(X, eps, min_samples=5, peers=("sklearn", "sklearnex", "dbscan")) -> Workload:
+    """Without an `eps`, one is used that makes about four rows in five core rows."""
+    if eps is None:
+        eps = float(f"{np.quantile(KDTree(X).query(X[:300], min_samples)[0][:, -1], 0.8):.3g}")
+
+    def package(X):
+        labels, is_core = import_module("dbscan").DBSCAN(X, eps, min_samples)
+        return labels, np.flatnonzero(is_core)
+
+    def quality(result, results):
+        (labels, core), (peer_labels, peer_core) = result, results.get("sklearn", results["moim"])
+        pairs = np.unique(np.stack([labels[peer_core], peer_labels[peer_core]]), axis=1).shape[1]
+        same = np.array_equal(core, peer_core) and pairs == labels.max() + 1 == peer_labels.max() + 1
+        verdict = f"{'as' if same else 'NOT as'} {'sklearn' if 'sklearn' in results else 'moim'}"
+        return f"eps {eps}: {labels.max() + 1} groups, {len(core)} core rows, {verdict}"
+
+    fits = estimators(
+        "DBSCAN", "cluster", lambda fit: (fit.labels_, fit.core_sample_indices_), eps=eps, min_samples=min_samples
+    )
+    return X, {name: fit for name, fit in (fits | {"dbscan": package}).items() if name in ("moim", *peers)}, quality
+
+
+def ward(X) -> Workload:
+    def fastcluster(X):
+        return import_module("fastcluster").linkage_vector(X, "ward")[:, :2]
+
+    def quality(children, results):
+        same = np.sort(children, axis=1) == np.sort(results.get("fastcluster", children), axis=1)
+        return f"{same.all(axis=1).mean():.2%} of merges as fastcluster"
+
+    fits = estimators("AgglomerativeClustering", "cluster", lambda fit: fit.children_, ("moim", "sklearn"))
+    return X, fits | {"fastcluster": fastcluster}, quality
+
+
+def pca(X, k) -> Workload:
+    exact = np.linalg.eigvalsh(np.cov(X.T))[::-1][:k]
+    fits = estimators("PCA", "decomposition", lambda fit: fit.explained_variance_, n_components=k)
+    return X, fits, lambda variances, _: f"variances off by {np.abs(variances / exact - 1).max():.1e}"
+
+
+def silhouette(X, k) -> Workload:
+    labels = pairwise_distances_argmin_min(X, X[:k])[0]
+
+    def score(module, X):
+        return import_module(module).silhouette_samples(X, labels[: len(X)])
+
+    fits = {"moim": partial(score, "moim"), "sklearn": partial(score, "sklearn.metrics")}
+    return X, fits, lambda scores, results: f"rows off by {np.abs(scores - results.get('sklearn', scores)).max():.1e}"
+
+
+WORKLOADS: dict[str, Callable[[], Workload]] = {
+    "kmeans-1Mx16-k64": lambda: kmeans(blobs(1_000_000, 16, 64, 4.0), 64),
+    "kmeans-fashion-k100": lambda: kmeans(fashion(), 100),
+    "kmeans-fashion50-k10": lambda: kmeans(fashion50(), 10),
+    "kmeans-noise-200kx8-k30": lambda: kmeans(blobs(200_000, 8, 1, dtype=np.float64), 30),
+    "dbscan-circles-50k": lambda: dbscan(circles(50_000), 0.2),
+    "dbscan-circles-1M": lambda: dbscan(circles(1_000_000), 0.2, peers=["dbscan"]),
+    "dbscan-300kx3": lambda: dbscan(blobs(300_000, 3, 20, dtype=np.float64), None, peers=["sklearn", "dbscan"]),
+    "dbscan-200kx8": lambda: dbscan(blobs(200_000, 8, 20, dtype=np.float64), None, peers=["sklearn", "dbscan"]),
+    "dbscan-30kx50": lambda: dbscan(fashion50()[:30_000], None, peers=["sklearn", "sklearnex"]),
+    "ward-20kx50": lambda: ward(fashion50()[:20_000]),
+    "ward-20kx5": lambda: ward(blobs(20_000, 5, 20)),
+    "pca-fashion": lambda: pca(fashion(), 50),
+    "pca-1Mx50": lambda: pca(blobs(1_000_000, 50, 20, dtype=np.float64), 10),
+    "silhouette-30kx50": lambda: silhouette(fashion50()[:30_000], 10),
+    "silhouette-10kx784": lambda: silhouette(fashion()[:10_000], 10),
+}
+
+
+def best_time(fit, X):
+    times = []
+    while len(times) < 2 or (sum(times) < 0.05 and len(times) < 30):
+        start = time.perf_counter()
+        fit(X)
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def small():
+    """scikit-learn's time over moim's on small inputs, in one process."""
+    makers = {
+        "k-means, k=3": lambda X: kmeans(X, 3),
+        "k-means, k=20": lambda X: kmeans(X, 20),
+        "DBSCAN": lambda X: dbscan(X, None),
+        "Ward": ward,
+        "PCA": lambda X: pca(X, 2),
+        "silhouette": lambda X: silhouette(X, 8),
+    }
+    print(f"\n| Rows x columns | {' | '.join(makers)} |\n|---|{'--:|' * len(makers)}")
+    for n, d in [(n, d) for n in (100, 500, 5000) for d in (2, 20, 200)]:
+        X = blobs(n, d, 8, 3.0, np.float64)
+        contests = [make(X)[1] for make in makers.values()]
+        ratios = [best_time(fits["sklearn"], X) / best_time(fits["moim"], X) for fits in contests]
+        print(f"| {n} x {d} | {' | '.join(f'{ratio:.1f}' for ratio in ratios)} |", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", default=[""], help=f"starts of: small, {', '.join(WORKLOADS)}")
+    parser.add_argument("--only", nargs="+", help="contestants to run beside moim")
+    arguments = parser.parse_args()
+    for name, make in WORKLOADS.items():
+        if name.startswith(tuple(arguments.names)):
+            X, fits, quality = make()
+            chosen = {key: fit for key, fit in fits.items() if key in ("moim", *(arguments.only or fits))}
+            compare(name, X, chosen, quality)
+    if "small".startswith(tuple(arguments.names)):
+        small()
+
+
+if __name__ == "__main__":
+    main()
