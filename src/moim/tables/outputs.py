@@ -1,6 +1,7 @@
 """A run's output files appear together or not at all."""
 
 import os
+import re
 import shutil
 import signal
 import tempfile
@@ -44,6 +45,21 @@ def _uninterrupted() -> Iterator[None]:
 
 
 @contextmanager
+def writing_to(folder: Path) -> Iterator[None]:
+    """Turn a full disk or a locked file into a message."""
+    try:
+        yield
+    except (OSError, pl.exceptions.ComputeError) as error:
+        if not isinstance(error, OSError) and not re.search("os error|IO error", str(error)):  # Polars wraps some
+            raise
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        raise MoimError(
+            f"Cannot write to {folder}: {cause}. Earlier results are intact; free some space, "
+            "close programs that hold them, or choose another place."
+        ) from None
+
+
+@contextmanager
 def staged(folder: Path, *, inputs: Iterable[Path] = (), stale: Iterable[str] = ()) -> Iterator[Path]:
     """A scratch folder whose contents move into `folder` if the block succeeds, and are dropped if it does not.
 
@@ -51,7 +67,7 @@ def staged(folder: Path, *, inputs: Iterable[Path] = (), stale: Iterable[str] = 
     as its rows in another format. Other files in `folder` are left alone.
     """
     inputs = list(inputs)
-    try:
+    with writing_to(folder):
         folder.mkdir(parents=True, exist_ok=True)
         for left in folder.glob(f"{_PREFIX}*"):  # by a run that was killed
             owner = left.name.removeprefix(_PREFIX).partition("-")[0]
@@ -74,12 +90,6 @@ def staged(folder: Path, *, inputs: Iterable[Path] = (), stale: Iterable[str] = 
                 _swap(names, new, folder, scratch / "old")
         finally:
             shutil.rmtree(scratch, ignore_errors=True)
-    except (OSError, pl.exceptions.ComputeError) as error:
-        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise MoimError(
-            f"Cannot write to {folder}: {cause}. Earlier results are intact; free some space, "
-            "close programs that hold them, or choose another place."
-        ) from None
 
 
 def _swap(names: list[str], new: Path, folder: Path, old: Path) -> None:

@@ -67,7 +67,7 @@ def _flat(frame: pl.DataFrame) -> pl.DataFrame:
 
 
 def _defused(column: pl.Series) -> pl.Series:
-    """An apostrophe before each cell that a spreadsheet would run. Signed numbers and phone numbers stay as they are."""
+    """An apostrophe before each cell that a spreadsheet would run. Negative numbers and phone columns are spared."""
     if column.dtype != pl.String or not (risky := column.str.contains(_FORMULA)).any():
         return column
     risky = risky.fill_null(False) & ~column.str.contains(_NEGATIVE)
