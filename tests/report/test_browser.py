@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+import moim
 from moim.report.html import notebook_html, render
 
 MARKUP = """</script><b class="planted">x</b><img class='planted' src=x><!-- $n {n}"""
@@ -133,7 +134,20 @@ def test_markup_shows_as_text_everywhere(open_report, make_data):
         ".source #tip #names #legend #colour #rows .ranking .keywords .traits .quotes .tree .heat #members #columns"
     )
     for place in [*places.split(), "#loadings", "#settings"]:
-        assert MARKUP in page.locator(place).first.text_content(), place
+        assert MARKUP in page.locator(place).first.text_content().replace("\n", " "), place
+
+
+def test_markup_in_a_real_tables_cells_header_and_file_name_shows_as_text(open_report, tmp_path):
+    kind = np.arange(120) % 2
+    noise = np.random.default_rng(0).normal(size=(2, 120))
+    table = {"a" + MARKUP: noise[0] + 20 * kind, "b": noise[1] + 20 * kind, "c": np.array([MARKUP, "plain"])[kind]}
+    pl.DataFrame(table).write_csv(path := tmp_path / "<b class=planted>x.csv")
+    page = open_report(moim.analyze(path, label="c").report(tmp_path / "made.html").read_text("utf-8"))
+    page.click(".ranking button:visible >> nth=0")
+    assert page.locator(".planted").count() == 0
+    assert page.inner_text(".source") == path.name
+    for place in ("#groups", "#rows", "#columns", "#loadings"):
+        assert MARKUP in page.text_content(place), place
 
 
 def test_names_never_overlap_and_a_narrow_window_does_not_scroll_sideways(open_report, make_data):
@@ -155,6 +169,14 @@ def test_pictures_show_and_a_single_row_draws(open_report, make_data):
     names(page).click()
     assert page.evaluate("document.querySelector('#rows img').decode().then(() => true)")
     assert page.locator(".pictures img:visible").evaluate("(image) => image.naturalWidth") == 8
+
+
+def test_noise_opens_without_colours_or_names(open_report, make_data):
+    data = make_data()
+    page = open_report(replace(data, evidence=replace(data.evidence, verdict="none")))
+    assert names(page).count() == 0
+    page.select_option("#colour", "group")
+    assert names(page).count() == 6
 
 
 def test_an_assign_report_lists_its_changes(open_report, make_assigned):

@@ -11,8 +11,8 @@ from moim.report.data import Column, Group
 
 
 def by_size(groups: Sequence[Group]) -> list[int]:
-    """Positions, largest group first. After a merge or in an assign run this is not the order of their numbers."""
-    return sorted(range(len(groups)), key=lambda i: -groups[i].size)
+    """Positions: new themes, then the other groups, each from the largest down."""
+    return sorted(range(len(groups)), key=lambda i: (not groups[i].new, -groups[i].size))
 
 
 def kin_order(agreement: Array) -> list[int]:

@@ -12,6 +12,8 @@ from moim.report.data import ReportData
 
 # More points than this add no visible detail, and make zooming stutter.
 MAX_POINTS = 50_000
+# Each picture is compressed on its own, which is slower than copying a row.
+MAX_PICTURES = 15_000
 # Rows are dropped until about this many bytes remain, so that the file still goes through e-mail.
 MAX_BYTES = 10_000_000
 # Steps along the map's longer side: still finer than a pixel at the deepest zoom.
@@ -23,7 +25,8 @@ def drawn_rows(data: ReportData, max_bytes: int) -> Array:
     """The rows that the map draws: all of them if they fit."""
     probe = sample_rows(data, _PROBE_ROWS)
     row_bytes = len(to_json(_row_columns(data, probe)).encode()) / len(probe)
-    return sample_rows(data, min(MAX_POINTS, int(max_bytes / row_bytes)))
+    fitting = int(float(f"{max_bytes / row_bytes:.2g}"))  # a round number reads better
+    return sample_rows(data, min(fitting, MAX_POINTS if data.rows.images is None else MAX_PICTURES))
 
 
 def pack(data: ReportData, positions: Array, colours: dict[str, list[str]]) -> dict[str, Any]:

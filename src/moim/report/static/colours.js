@@ -54,6 +54,7 @@ function numberScheme(values, format = cellText) {
 
 function currentScheme() {
   if (state.colour === "group") return { index: data.labels[state.level], colours: level().colours };
+  if (state.colour === "plain") return { index: everyRow.map(() => 0), colours: ["#8a92a1"] };
   if (state.colour === "confidence") return rampScheme(data.confidence, 0, 100, (value) => `${value}%`);
   const { kind, values } = data.columns[state.colour];
   if (kind === "number") return numberScheme(values);

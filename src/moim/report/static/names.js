@@ -1,22 +1,39 @@
 // Puts the groups' names on the map, largest first, each in the nearest free place. Zooming in frees more places.
 
 // Offsets tried in turn, in heights of a name. A name that had to move far gets a line to its group.
-const NUDGES = [[0, 0], [0, -0.7], [0, 0.7], [1.5, 0], [-1.5, 0], [0, -1.5], [0, 1.5], [2, -1.4], [-2, 1.4], [2, 1.4], [-2, -1.4]];
+const NUDGES = [
+  [0, 0], [0, -0.6], [0, 0.6], [0, -1], [0, 1], [1.5, 0], [-1.5, 0],
+  [0, -1.6], [0, 1.6], [2, -1.4], [-2, 1.4], [2, 1.4], [-2, -1.4],
+];
 // Names may cover this part of the map; more would hide the points.
 const NAMES_COVER = 0.17;
 
+// A name that would hide more than this part of its group's points stands beside them.
+const MOST_HIDDEN = 0.35;
+
 let tags = [];
+
+// A long name breaks near its middle, between phrases if it can. CSS wrapping would leave its box wider than its lines.
+function twoLines(name) {
+  if (name.length + name.replace(/[^\u1100-\uffff]/g, "").length <= 22) return name;
+  const cost = (gap) => Math.abs(gap.index - name.length / 2) - (gap[0] === " " ? 0 : 8);
+  const [gap] = [...name.matchAll(/, | · | /g)].sort((a, b) => cost(a) - cost(b));
+  return gap ? `${name.slice(0, gap.index)}\n${name.slice(gap.index + gap[0].length)}` : name;
+}
 
 function makeNames() {
   const { names, sizes, colours } = level();
   const largest = Math.max(...sizes);
   tags = names.map((name, group) => {
     // The ranking beside the map does the same from the keyboard, without a second run of tab stops.
-    const node = tinted(element("button", { tabIndex: -1 }, name), colours[group]);
+    const node = tinted(element("button", { tabIndex: -1 }, twoLines(name)), colours[group]);
+    const picture = $(`.ranking [data-level="${state.level}"] [data-group="${group}"] img`);
+    if (picture) node.prepend(picture.cloneNode());
     node.dataset.group = group;
     node.style.setProperty("--w", Math.sqrt(sizes[group] / largest).toFixed(2));
-    return { group, node };
+    return { group, node, rows: [] };
   });
+  for (const row of paintOrder) if (tags[groupOf(row)].rows.length < 100) tags[groupOf(row)].rows.push(row);
   tags.sort((a, b) => sizes[b.group] - sizes[a.group]);
   $("#names").replaceChildren(...tags.map((tag) => tag.node));
 }
@@ -27,21 +44,23 @@ function placeNames(context, { xs, ys, width, height, ratio }) {
     const [w, h] = [node.offsetWidth, node.offsetHeight];
     return { x: node.offsetLeft + w / 2, y: node.offsetTop + h / 2, w, h };
   });
-  const present = state.rows && new Set(state.rows.map(groupOf));
+  const present = new Set((state.rows ?? (state.colour === "plain" ? [] : everyRow)).map(groupOf));
   const sizes = tags.map(({ node }) => [node.offsetWidth, node.offsetHeight]);
   let room = NAMES_COVER * width * height;
-  tags.forEach(({ group, node }, i) => {
+  tags.forEach(({ group, node, rows }, i) => {
     const [w, h] = sizes[i];
     const spot = level().spots[state.view][group];
     const [x, y] = [xs[spot], ys[spot]];
-    const wanted = spot !== null && x >= 0 && x <= width && y >= 0 && y <= height && (present?.has(group) ?? true);
+    const wanted = present.has(group) && x >= 0 && x <= width && y >= 0 && y <= height;
     const places = NUDGES.map(([dx, dy]) => ({
       x: clamp(x + dx * h, w / 2 + 4, width - w / 2 - 4),
       y: clamp(y + dy * h, h / 2 + 4, height - h / 2 - 4),
       w,
       h,
     }));
-    const place = wanted && room > 0 && places.find((box) => !taken.some((other) => overlap(box, other)));
+    const free = wanted && room > 0 ? places.filter((box) => !taken.some((other) => overlap(box, other))) : [];
+    const hidden = (box) => rows.filter((row) => overlap(box, { x: xs[row], y: ys[row], w: 0, h: 0 })).length;
+    const place = free.find((box) => hidden(box) <= MOST_HIDDEN * rows.length) ?? free[0];
     node.style.visibility = place ? "visible" : "hidden";
     if (!place) return;
     taken.push(place);

@@ -87,6 +87,11 @@ $("#colour").append(
   new Option(say("confidence"), "confidence"),
   ...data.columns.flatMap((column, i) => (column === comments ? [] : new Option(column.name, i))),
 );
+// Colours and names would make an arbitrary split look like a finding, so the reader has to ask for them.
+if ($("#overview.verdict-none")) {
+  $("#colour").prepend(new Option(say("plain"), "plain"));
+  state.colour = $("#colour").value = "plain";
+}
 document.documentElement.classList.add("live");
 setLevel(data.level);
 draw();

@@ -48,7 +48,8 @@ function paintWash(context, { xs, ys, rows, scheme, ratio }) {
       for (let c = 0; c < 4; c++) total[c] += weight * sums[(y * across + x) * 4 + c];
     }
     for (let c = 0; c < 3; c++) image.data[at * 4 + c] = total[c] / total[3];
-    image.data[at * 4 + 3] = 46 * (1 - Math.exp(-total[3] / even));
+    const fromEdge = Math.min(at % across, across - 1 - (at % across), Math.floor(at / across), down - 1 - at / across);
+    image.data[at * 4 + 3] = 46 * (1 - Math.exp(-total[3] / even)) * clamp(fromEdge / 3, 0, 1);
   }
   const wash = element("canvas", { width: across, height: down });
   wash.getContext("2d").putImageData(image, 0, 0);
@@ -83,9 +84,10 @@ function paint(context, { xs, ys, scheme, chosen, radius, ratio }) {
     }
   };
   const colours = scheme.colours.map(channels);
+  const darker = colours.map((colour) => colour.map((value) => value * 0.62));
   if (chosen) layer(paintOrder, radius, 0.9, () => FADED);
   const size = chosen && chosen.length < 500 ? Math.max(radius, 2.6) : radius;
-  layer(chosen ?? paintOrder, size, 0.82, (row) => colours[scheme.index[row]]);
+  layer(chosen ?? paintOrder, size, 0.82, (row) => (data.outliers[row] ? darker : colours)[scheme.index[row]]);
   context.putImageData(image, 0, 0);
 }
 
