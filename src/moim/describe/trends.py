@@ -11,6 +11,7 @@ _UNITS = {"1d": "%Y-%m-%d", "1w": "%Y-%m-%d", "1mo": "%Y-%m", "1q": "%Y Q%q", "1
 _MOST_PERIODS = 36
 _ROWS_PER_PERIOD = 30  # thinner periods make a jagged line
 _FALSE_ALARMS = 0.05  # the chance that any group of a steady file is marked
+_BORROWED_PERIODS = 12  # how many periods of its own the other groups' burstiness counts for
 _LEAST_RATIO = 1.25  # of shares: in a large file, smaller changes are real but of no interest
 
 
@@ -30,49 +31,55 @@ def trends(days: pl.Series, labels: Array, k: int, counts: Array | None = None) 
     np.add.at(table, (rows["group"].to_numpy(), period), rows["count"].to_numpy())
     totals = table.sum(axis=0)
     periods = tuple(pl.Series(starts).cast(pl.Date).dt.to_string(_UNITS[unit]))
+    curves = [_logistic(hits, totals) for hits in table]
+    scatter = [_pearson(hits, totals, curve) for hits, curve in zip(table, curves, strict=True)]
+    # Comments come in bursts, after an outage or a sale, which a plain binomial test would take for trends.
+    usual = max(1.0, float(np.median(scatter)) / max(1.0, special.chdtri(max(1, len(starts) - 2), 0.5)))
     alpha = _FALSE_ALARMS / (3 * k)  # Bonferroni, over three tests a group
-    return [Trend(periods, tuple((hits / totals).tolist()), _direction(hits, totals, alpha)) for hits in table]
+
+    def direction(hits: Array, curve: Array) -> int:
+        """A break in the last period or the last quarter of the periods, or else a drift over them all."""
+        for last in (1, max(1, len(hits) // 4)):
+            parts = slice(None, -last), slice(-last, None)
+            steps = np.concatenate([np.full(len(hits[p]), hits[p].sum() / totals[p].sum()) for p in parts])
+            if sign := _change(hits, totals, steps, usual, alpha):
+                return sign
+        return _change(hits, totals, curve, usual, alpha)
+
+    return [
+        Trend(periods, tuple((hits / totals).tolist()), direction(hits, curve))
+        for hits, curve in zip(table, curves, strict=True)
+    ]
 
 
-def _direction(hits: Array, totals: Array, alpha: float) -> int:
-    """A break in the last period or the last quarter of the periods, or else a drift over them all."""
-    if hits.sum() in (0, totals.sum()):
-        return 0
-    recent = (_break(hits, totals, last, alpha) for last in (1, max(1, len(hits) // 4)))
-    return next(filter(None, recent), 0) or _drift(hits, totals, alpha)
+def _logistic(hits: Array, totals: Array) -> Array:
+    """The shares on the best logistic curve through the periods, by Newton's method with short steps."""
+    design = np.column_stack([np.ones(len(hits)), np.linspace(-1, 1, len(hits))])
+    slopes = np.array([special.logit((hits.sum() + 0.5) / (totals.sum() + 1)), 0])
+    for _ in range(15):
+        shares = special.expit(design @ slopes)
+        information = design.T * (totals * shares * (1 - shares)) @ design + 1e-6 * np.eye(2)
+        slopes += np.linalg.solve(information, design.T @ (hits - totals * shares)).clip(-2, 2)
+    return special.expit(design @ slopes)
 
 
-def _dispersion(hits: Array, expected: Array, share: float, freedom: int) -> tuple[float, float]:
-    """How much more the periods vary than chance would have them, and the degrees of freedom of that estimate.
+def _pearson(hits: Array, totals: Array, shares: Array) -> float:
+    return float(np.sum((hits - totals * shares) ** 2 / np.maximum(totals * shares * (1 - shares), 0.5)))
 
-    Comments come in bursts, after an outage or a sale, which a plain binomial test would take for trends.
+
+def _change(hits: Array, totals: Array, shares: Array, usual: float, alpha: float) -> int:
+    """Which way the fitted `shares` go, if they beat a constant share in a quasi-binomial likelihood-ratio test.
+
+    The group's own overdispersion is drawn towards that of the `usual` group, as in Smyth (2004), because a few
+    periods say little about it.
     """
-    pearson = float(np.sum((hits - expected) ** 2 / np.maximum(expected * (1 - share), 0.5)))
-    if freedom < 1 or special.chdtrc(freedom, pearson) > 0.2:
-        return 1.0, 1e6
-    return pearson / freedom, freedom
-
-
-def _break(hits: Array, totals: Array, last: int, alpha: float) -> int:
-    """A quasi-binomial likelihood-ratio test of the `last` periods against those before."""
-    found = np.array([hits[:-last].sum(), hits[-last:].sum()])
-    rows = np.array([totals[:-last].sum(), totals[-last:].sum()])
-    (before, after), share = found / rows, found.sum() / rows.sum()
-    if max(before, after) < _LEAST_RATIO * min(before, after):
+    if max(shares[0], shares[-1]) <= _LEAST_RATIO * min(shares[0], shares[-1]):
         return 0
-    dispersion, freedom = _dispersion(hits[:-last], totals[:-last] * before, before, len(hits) - last - 1)
-    deviance = 2 * (special.rel_entr(found, rows * share) + special.rel_entr(rows - found, rows * (1 - share))).sum()
-    return int(np.sign(after - before)) if special.fdtrc(1, freedom, deviance / dispersion) < alpha else 0
 
+    def likelihood(p: Array) -> float:
+        return float(np.sum(special.xlogy(hits, p) + special.xlog1py(totals - hits, -p)))
 
-def _drift(hits: Array, totals: Array, alpha: float) -> int:
-    """The Cochran-Armitage test for trend, allowing for overdispersion."""
-    time = np.arange(len(hits)) - np.average(np.arange(len(hits)), weights=totals)
-    share, spread = hits.sum() / totals.sum(), totals @ time**2
-    slope = hits @ time / spread
-    line = np.clip(share + slope * time, share / 10, 1)
-    if line.max() < _LEAST_RATIO * line.min() or hits.sum() < 10:
-        return 0
-    dispersion, freedom = _dispersion(hits, totals * line, share, len(hits) - 2)
-    statistic = slope**2 * spread / (share * (1 - share) * dispersion)
-    return int(np.sign(slope)) if special.fdtrc(1, freedom, statistic) < alpha else 0
+    gain = 2 * (likelihood(shares) - likelihood(hits.sum() / totals.sum()))
+    freedom = _BORROWED_PERIODS + len(hits) - 2
+    dispersion = max(1.0, (_BORROWED_PERIODS * usual + _pearson(hits, totals, shares)) / freedom)
+    return int(np.sign(shares[-1] - shares[0])) if special.fdtrc(1, freedom, gain / dispersion) < alpha else 0

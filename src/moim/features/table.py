@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
-import scipy.linalg
 
 from moim.core.rows import distinct_rows
 from moim.core.threads import map_blocks, serial_blas
 from moim.core.types import Array, State
 from moim.features.table_layout import TAIL, Layout
 from moim.features.table_moments import Moments, block_rows
+from moim.reduce.pca import PCA, _largest_eigen, _signed
 
 COMPONENTS = 50  # a wider matrix is reduced to this many principal axes
 
@@ -59,7 +59,6 @@ class TableEncoder:
                 variance, axes = _axes_of_rows(cls(layout, moments.mean, weight, fill, None, None), frame)
             else:
                 variance, axes = _axes(covariance * np.outer(weight, weight))
-        axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
         names = [
             *layout.numbers,
             *(f"{name}: {level}" for name, levels in layout.categories.items() for level in levels),
@@ -188,20 +187,20 @@ def _fill(covariance: Array | None, count: int) -> Array | None:
 
 def _axes(covariance: Array) -> tuple[Array, Array]:
     """The leading principal axes' shares of the variance, and the axes as columns."""
-    size = len(covariance)
-    if not size:
-        return np.zeros(0), np.zeros((1, 0))[:0]
-    values, vectors = scipy.linalg.eigh(covariance, subset_by_index=(max(0, size - COMPONENTS), size - 1))
-    return np.maximum(values[::-1], 0) / (np.trace(covariance) or 1), vectors[:, ::-1]
+    if not len(covariance):
+        return np.zeros(0), np.zeros((0, 0))
+    variances, axes = _largest_eigen(covariance, min(COMPONENTS, len(covariance)))
+    return variances / (np.trace(covariance) or 1), _signed(axes, np.float64).T
 
 
 def _axes_of_rows(plain: TableEncoder, frame: pl.DataFrame) -> tuple[Array, Array]:
-    """`_axes` for a table wider than its sample of rows is long, from the rows' inner products."""
+    """`_axes` from a sample of the rows, for a table too wide for a covariance matrix."""
     matrix = plain.transform(frame)
-    sample = matrix[distinct_rows(matrix).first[: min(3000, max(500, _AXES_CELLS // matrix.shape[1]))]]
-    variance, vectors = _axes((sample @ sample.T).astype(float))
-    axes = sample.T @ vectors.astype(np.float32)
-    return variance, axes * (variance > 1e-7) / np.maximum(np.linalg.norm(axes, axis=0), 1e-30)
+    sample = matrix[distinct_rows(matrix).first[: max(500, _AXES_CELLS // matrix.shape[1])]]
+    if len(sample) < 2:
+        return np.zeros(1), np.zeros((matrix.shape[1], 1))
+    pca = PCA(min(COMPONENTS, len(sample) - 1), random_state=0).fit(sample)
+    return pca.explained_variance_ratio_, pca.components_.T
 
 
 def _image_side(layout: Layout, covariance: Array | None) -> int | None:

@@ -35,6 +35,7 @@ _DAMAGE = (
     zlib.error,
     EOFError,
     RecursionError,
+    NotImplementedError,
     ValueError,
 )
 
@@ -169,13 +170,13 @@ def _from_document(document: Any) -> pl.DataFrame:
 
 
 def _read_arrays(path: Path, wanted: str | None) -> Table:
-    """The .npy array, or the largest of an .npz file. Nothing is unpickled."""
+    """The .npy array, or X or else the largest of an .npz file. Nothing is unpickled."""
     try:
-        if not zipfile.is_zipfile(path):
-            return Table(values.from_array(np.load(path, mmap_mode="r", allow_pickle=False)), path.name, "parquet")
-        with np.load(path, allow_pickle=False) as archive:
+        if path.suffix.lower() == ".npy":
+            return Table(values.from_array(np.lib.format.open_memmap(path, "r")), path.name, "parquet")
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             sizes = {member.filename.removesuffix(".npy"): member.file_size for member in archive.zip.infolist()}
-            name = wanted or max(sizes, key=sizes.__getitem__)
+            name = wanted or ("X" if "X" in sizes else max(sizes, key=sizes.__getitem__))
             if name not in sizes:
                 raise MoimError(f"There is no array {name!r}. The arrays are: {', '.join(map(repr, sizes))}.")
             check_memory(sum(sizes.values()))

@@ -233,7 +233,8 @@ def _find_text(frame: pl.DataFrame, free: list[Column]) -> str | None:
         # With nothing else to go by, even short or repeated answers are the comments.
         strings = [c.name for c in free if c.kind in ("category", "id", "constant") and not c.style]
         prose = [name for name in strings if frame[name].dtype == pl.String]
-        prose = [name for name in prose if frame.width == 1 or not words.IDENTIFIER.search(words.key(name))]
+        if len(free) > 1:
+            prose = [n for n in prose if words.COMMENT.search(words.key(n)) or prose_size(frame[n]) > 1]
     scores = {}
     for name in prose:
         cells = frame[name].cast(pl.String)

@@ -112,7 +112,7 @@ class _Job:
         return sum(partition.rows for partition in self.runner.partitions)
 
     def draw(self) -> Drawn:
-        wanted = np.clip(max(partition.rows for partition in self.runner.partitions), SAMPLE_ROWS, DRIVER_ROWS)
+        wanted = min(DRIVER_ROWS, max(SAMPLE_ROWS, *(partition.rows for partition in self.runner.partitions)))
         task = partial(tasks.draw, share=min(1.0, wanted / self.n_rows), seed=self.seed)
         return Drawn.joined(list(self.runner.map("Drawing a sample", task)))
 

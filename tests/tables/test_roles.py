@@ -1,0 +1,159 @@
+import datetime as dt
+import json
+import unicodedata
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+import pytest
+
+from moim.core.errors import MoimError
+from moim.tables.read import as_table
+from moim.tables.roles import Roles, choose_roles
+
+N = 60
+RNG = np.random.default_rng(0)
+SIZES = RNG.normal(size=N)
+COMMENTS = [f"배송이 {i}일이나 늦어서 너무 화가 납니다" for i in range(N)]
+
+
+def typed(columns, **options):
+    table = as_table(columns)
+    return choose_roles(table, **options).typed(table)
+
+
+def kinds(columns):
+    return {column.name: column.kind for column in choose_roles(as_table(columns)).columns}
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        (["1,234", "12", "1,234,567.5"], [1234, 12, 1234567.5]),
+        (["1,5", "1.234,25", "1.000"], [1.5, 1234.25, 1000]),
+        (["1\u00a0234,5", "2", "3"], [1234.5, 2, 3]),
+        (["12%", "7.5 %", "100%"], [12, 7.5, 100]),
+        (["₩5,000", "\\7,000", "300원"], [5000, 7000, 300]),
+        (["(30)", "−4", "5-", "-$6", "１２"], [-30, -4, -5, -6, 12]),
+        (["1e-9", " 2 ", "NA", "-", "N/A", "#DIV/0!", "inf", ""], [1e-9, 2, *[None] * 6]),
+        (["5 kg", "7 kg", "9kg", "2 kg", "300 g"], [5, 7, 9, 2, None]),
+    ],
+)
+def test_numbers_as_people_write_them(cells, values):
+    assert typed({"a": cells})["a"].to_list() == values
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_formatted_numbers_read_back(seed):
+    rng = np.random.default_rng(seed)
+    values = (rng.normal(size=40) * 10.0 ** rng.integers(0, 8, 40)).round(2)
+    marks = str.maketrans(",.", rng.choice([",.", ".,", " ,", "'."]))
+    form = rng.choice(["{}", "{}%", "€{}", "{} 원"])
+    assert typed({"a": [form.format(f"{v:,.2f}".translate(marks)) for v in values]})["a"].to_list() == values.tolist()
+
+
+def test_other_columns_settle_an_ambiguous_mark():
+    assert typed({"a": ["1.234", "5.678"], "b": ["1,5", "2,25"]})["a"].to_list() == [1234, 5678]
+    assert typed({"a": ["1,234", "5,678"], "b": ["1,5", "2,25"]})["a"].to_list() == [1.234, 5.678]
+    assert typed({"a": ["1.234", "5.678"], "b": ["1,234", "5,678"]}).row(0) == (1.234, 1234)
+    assert "ambiguous" in choose_roles(replace(as_table({"a": ["1,234", "5,678"]}), separator=";")).notes[0]
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        *("2026-03-04", "2026.03.04", "2026. 3. 4.", "2026년 3월 4일", "2026/3/4 오후 11:30", "26. 3. 4."),
+        *("2026-03-04T23:30:00-08:00", "4 March 2026", "Mar 4, 2026", "20260304", 20260304, 46085, 1772600000),
+        dt.datetime(2026, 3, 4, 9),
+    ],
+)
+def test_dates(cell):
+    assert typed({"date": [cell] * 3, "a": [1.5, 2, 3]})["date"].to_list() == [dt.date(2026, 3, 4)] * 3
+
+
+def test_day_and_month_are_never_guessed():
+    assert typed({"d": ["04/03/2026", "25/03/2026"], "a": [1.5, 2]})["d"][0] == dt.date(2026, 3, 4)
+    assert typed({"d": ["04/03/2026", "03/25/2026"], "a": [1.5, 2]})["d"][0] == dt.date(2026, 4, 3)
+    table = as_table({"d": ["04/03/2026", "05/03/2026"], "a": [1.5, 2]})
+    roles = choose_roles(table)
+    assert roles.date is None and "ambiguous" in roles.notes[0]
+    with pytest.raises(MoimError, match="ambiguous in column 'd'"):
+        choose_roles(table, date="d")
+
+
+def test_identifiers_are_left_out():
+    ids = {
+        "a": [f"{i:05}" for i in RNG.integers(9999, size=N)],
+        "b": RNG.permutation(N) + 1,
+        "c": [f"010-{i}-5678" for i in RNG.integers(1000, 1020, N)],
+        "d": RNG.integers(1_020_000_000, 1_099_999_999, N),
+        "e": [f"u{i:x}z" for i in RNG.integers(2**40, size=N)],
+        "customerId": RNG.integers(500, size=N),
+        "Name": [f"Family{i}, Mr. Given Middle" for i in range(N)],
+    }
+    measures = {"income": RNG.integers(10**4, 10**6, N), "body mass index": RNG.integers(15, 45, N), "size": SIZES}
+    assert kinds(ids | measures) == dict.fromkeys(ids, "id") | dict.fromkeys(measures, "number")
+
+
+def test_row_numbers_are_told_in_a_sample():
+    table = as_table({"n": RNG.choice(10**6, 500, replace=False), "size": RNG.normal(size=500)})
+    assert choose_roles(table).features == ("n", "size")
+    assert choose_roles(replace(table, drawn_from=10**6)).features == ("size",)
+
+
+def test_a_constant_is_dropped_and_a_tiny_scale_kept():
+    assert kinds({"a": [7.3] * N, "b": SIZES * 1e-9, "c": [None] * N}) == {"a": "constant", "b": "number", "c": "empty"}
+
+
+def test_comments_are_found_and_the_rest_explains_them():
+    table = as_table({"제목": ["배송 문의", "환불"] * 30, "내용": COMMENTS, "별점": RNG.integers(1, 6, N)})
+    roles = choose_roles(table)
+    assert (roles.text, roles.features, roles.context, roles.rating) == ("내용", (), ("제목", "별점"), "별점")
+    assert choose_roles(as_table(["맛", "값", "맛"])).text == "text"
+
+
+def test_a_sparse_column_of_remarks_does_not_take_over_a_table():
+    table = as_table({name: RNG.normal(size=N) for name in "abcd"} | {"comments": COMMENTS[:20] + [None] * 40})
+    assert choose_roles(table).features == tuple("abcd")
+    assert choose_roles(table, text="comments").context == tuple("abcd")
+
+
+def test_options_and_their_mistakes():
+    table = as_table({"a": SIZES, "b": -SIZES, "id": np.arange(N), "kind": ["x", "y"] * 30})
+    assert choose_roles(table, label="kind", exclude=["b"]).features == ("a",)
+    assert choose_roles(table, columns=["id", "kind"]).features == ("id", "kind")
+    with pytest.raises(MoimError, match="no column 'c'. The columns are: 'a', 'b', 'id', 'kind'"):
+        choose_roles(table, text="c")
+    with pytest.raises(MoimError, match="two options"):
+        choose_roles(table, label="a", columns=["a"])
+    with pytest.raises(MoimError, match="No column is left"):
+        choose_roles(table, exclude=["a", "b", "kind"])
+
+
+def test_spellings_of_a_category_are_one():
+    cells = ["North", "North", " north", "NORTH.", "환불", unicodedata.normalize("NFD", "환불"), "N/A"]
+    assert typed({"c": cells, "a": SIZES[:7]})["c"].to_list() == ["North"] * 4 + ["환불"] * 2 + [None]
+
+
+def test_saved_roles_match_next_months_columns():
+    roles = choose_roles(as_table({"환불 금액": ["1,5", "2,25"], "id": ["a", "b"], "day": ["25/03/2026"] * 2}))
+    saved = Roles.from_state(json.loads(json.dumps(roles.state())))
+    later = as_table({"day": ["04/03/2026"], unicodedata.normalize("NFD", "환불_금액 "): ["1,250"]})
+    assert saved.typed(later).rows(named=True) == [{"환불 금액": 1.25, "day": dt.date(2026, 3, 4)}]
+    with pytest.raises(MoimError, match="no column '환불 금액'"):
+        saved.typed(as_table({"a": [1]}))
+    with pytest.raises(MoimError, match="should hold numbers"):
+        saved.typed(as_table({"환불 금액": ["많이"]}))
+
+
+def test_numbers_of_a_csv_are_written_as_numbers_where_a_format_has_them():
+    table = replace(as_table({"id": ["007", "008"], "a": ["1.50", "2"], "b": ["1.5", "NA"]}), separator=",")
+    roles = choose_roles(table)
+    assert roles.for_writing(table, "xlsx").dtypes == [pl.String, pl.Float64, pl.String]
+    assert roles.for_writing(table, "csv").equals(table.frame)
+
+
+def test_the_raw_penguins(data_file):
+    roles = choose_roles(as_table(data_file("raw/penguins-raw.csv")))
+    unused = {column.name for column in roles.columns if column.role == "unused"}
+    assert (roles.text, roles.date, unused) == (None, "Date Egg", {"Sample Number", "Region", "Stage", "Individual ID"})

@@ -1,0 +1,119 @@
+import csv
+import datetime as dt
+import errno
+import signal
+from pathlib import Path
+
+import openpyxl
+import polars as pl
+import pytest
+
+from moim.core.errors import MoimError
+from moim.core.progress import listening
+from moim.tables import outputs
+from moim.tables.outputs import staged
+from moim.tables.read import as_table
+from moim.tables.write import FORMATS, write_table
+
+TEXTS = ["=_= 별로", "+1", "@me", "-_-", "{=1+1}", "a\x0cb", "https://example.com", "<r>x</r>", "00123", "_x000D_"]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_format_reads_back(tmp_path, format):
+    frame = pl.DataFrame({"번호": ["00123", "007"], "내용": ['한글, "따옴표"\n줄', None], "값": ["-1.50", "-"]})
+    assert as_table(write_table(frame, tmp_path / f"rows.{format}")).frame.equals(frame)
+
+
+def test_text_stays_text_in_a_workbook(tmp_path):
+    path = write_table(pl.DataFrame({"=h": TEXTS}), tmp_path / "rows.xlsx")
+    assert {cell.data_type for (cell,) in openpyxl.load_workbook(path).active} == {"s"}
+    assert as_table(path).frame["=h"].to_list() == TEXTS
+
+
+def test_text_stays_text_in_a_csv_that_excel_opens(tmp_path):
+    frame = pl.DataFrame({"=h": TEXTS[:4], "phone": ["+82-10-1234-5678"] * 4, "n": ["-1.5", "-", "-3%", "a"]})
+    raw = write_table(frame, tmp_path / "rows.csv").read_bytes()
+    header, *rows = csv.reader(raw.decode("utf-8-sig").splitlines())
+    assert raw.startswith(b"\xef\xbb\xbf") and header[0] == "'=h"
+    assert rows == [[f"'{text}", *rest] for text, *rest in frame.rows()]
+
+
+def test_a_workbook_changes_no_value(tmp_path):
+    frame = pl.DataFrame({"id": [2**60 + 1], "x": [float("inf")], "day": [dt.date(2026, 3, 4)], "tags": [["가"]]})
+    back = as_table(write_table(frame, tmp_path / "rows.xlsx")).frame
+    assert back.row(0) == (str(2**60 + 1), "inf", dt.date(2026, 3, 4), '["가"]')
+
+
+@pytest.mark.parametrize("cells", [["😀" * 17_000], pl.repeat("a", 1_048_576, eager=True)], ids=["cell", "rows"])
+def test_what_excel_cannot_hold_is_not_cut(tmp_path, cells):
+    said = []
+    with listening(lambda _, message: said.append(message)):
+        path = write_table(pl.DataFrame({"text": cells}), tmp_path / "rows.xlsx")
+    assert path.name == "rows.csv" and "Excel's" in said[0]
+    assert pl.read_csv(path).equals(pl.DataFrame({"text": cells}))
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name in ("a", "b", "mine"):
+        (tmp_path / name).write_text("old")
+    return tmp_path
+
+
+def contents(folder):
+    return {path.name: path.read_text() for path in folder.iterdir()}
+
+
+def write_both(folder, error=None, **options):
+    with staged(folder, **options) as scratch:
+        (scratch / "a").write_text("new")
+        if error:
+            raise error
+        (scratch / "b").write_text("new")
+
+
+def test_outputs_replace_only_their_own(folder):
+    (folder / "stale").touch()
+    (folder / ".moim-writing-999999999-x").mkdir()
+    write_both(folder, stale=["stale", "mine"], inputs=[folder / "mine"])
+    assert contents(folder) == {"a": "new", "b": "new", "mine": "old"}
+
+
+@pytest.mark.parametrize(
+    ("error", "seen"), [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(errno.ENOSPC, "No space"), MoimError)]
+)
+def test_a_failure_leaves_the_earlier_results(folder, error, seen):
+    with pytest.raises(seen):
+        write_both(folder, error)
+    assert contents(folder) == dict.fromkeys(("a", "b", "mine"), "old")
+
+
+def test_a_locked_file_undoes_the_others(folder, monkeypatch):
+    def rename(source, target, rename=Path.rename):
+        if source == folder / "b":
+            raise PermissionError(errno.EACCES, "In use")
+        return rename(source, target)
+
+    monkeypatch.setattr(Path, "rename", rename)
+    with pytest.raises(MoimError, match="In use"):
+        write_both(folder)
+    assert contents(folder) == dict.fromkeys(("a", "b", "mine"), "old")
+
+
+def test_ctrl_c_waits_for_the_last_file(folder, monkeypatch):
+    def swap(*arguments, swap=outputs._swap):
+        signal.raise_signal(signal.SIGINT)
+        swap(*arguments)
+
+    monkeypatch.setattr(outputs, "_swap", swap)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        write_both(folder)
+    signal.signal(signal.SIGINT, before)
+    assert contents(folder) == {"a": "new", "b": "new", "mine": "old"}
+
+
+def test_an_input_is_never_replaced(folder):
+    with pytest.raises(MoimError, match="overwrite the input"):
+        write_both(folder, inputs=[folder / "b"])
+    assert contents(folder)["a"] == "old"
