@@ -43,7 +43,7 @@ def downloaded(page):
 def hover_near(page, name):
     """Move away from a group's name until a point is under the pointer."""
     x, y = centre(name)
-    for dy in range(22, 80, 6):
+    for dy in (22, -22, 34, -34, 46, -46, 58, -58, 70, -70):
         page.mouse.move(x, y + dy)
         if page.is_visible("#tip"):
             return x, y + dy
@@ -159,7 +159,15 @@ def test_names_never_overlap_and_a_narrow_window_does_not_scroll_sideways(open_r
         for a, b in itertools.combinations(boxes, 2):
             assert a["right"] < b["left"] or b["right"] < a["left"] or a["bottom"] < b["top"] or b["bottom"] < a["top"]
         assert page.evaluate("document.documentElement.scrollWidth") == width
-    assert page.pdf().startswith(b"%PDF")
+
+
+def test_printing_draws_the_map_at_the_papers_size_and_then_restores_it(open_report, make_data):
+    page = open_report(make_data(n=60, k=2))
+    on_screen = picture(page)
+    page.evaluate("addEventListener('beforeprint', () => (window.printed = document.querySelector('canvas').width))")
+    page.pdf(page_ranges="1")
+    assert page.evaluate("window.printed") == 3 * 680
+    assert picture(page) == on_screen
 
 
 def test_pictures_show_and_a_single_row_draws(open_report, make_data):

@@ -1,15 +1,15 @@
 // Puts the groups' names on the map, largest first, each in the nearest free place. Zooming in frees more places.
 
-// Offsets tried in turn, in heights of a name. A name that had to move far gets a line to its group.
+// Offsets tried in turn, in heights of a name. A name that ends up away from its points gets a line to its group.
 const NUDGES = [
   [0, 0], [0, -0.6], [0, 0.6], [0, -1], [0, 1], [1.5, 0], [-1.5, 0],
-  [0, -1.6], [0, 1.6], [2, -1.4], [-2, 1.4], [2, 1.4], [-2, -1.4],
+  [0, -1.6], [0, 1.6], [2, -1.4], [-2, 1.4], [2, 1.4], [-2, -1.4], [0, -2.1], [0, 2.1], [0, -2.6], [0, 2.6],
 ];
 // Names may cover this part of the map; more would hide the points.
 const NAMES_COVER = 0.17;
 
-// A name that would hide more than this part of its group's points stands beside them.
-const MOST_HIDDEN = 0.35;
+// A name that would hide more than this part of its group's points stands beside them, if there is empty ground.
+const MOST_HIDDEN = 0.25;
 
 let tags = [];
 
@@ -44,6 +44,8 @@ function placeNames(context, { xs, ys, width, height, ratio }) {
     const [w, h] = [node.offsetWidth, node.offsetHeight];
     return { x: node.offsetLeft + w / 2, y: node.offsetTop + h / 2, w, h };
   });
+  const under = (box) => (row) => overlap(box, { x: xs[row], y: ys[row], w: 0, h: 0 });
+  const landmarks = paintOrder.slice(0, 1500); // enough rows to tell empty ground from occupied
   const present = new Set((state.rows ?? (state.colour === "plain" ? [] : everyRow)).map(groupOf));
   const sizes = tags.map(({ node }) => [node.offsetWidth, node.offsetHeight]);
   let room = NAMES_COVER * width * height;
@@ -59,14 +61,15 @@ function placeNames(context, { xs, ys, width, height, ratio }) {
       h,
     }));
     const free = wanted && room > 0 ? places.filter((box) => !taken.some((other) => overlap(box, other))) : [];
-    const hidden = (box) => rows.filter((row) => overlap(box, { x: xs[row], y: ys[row], w: 0, h: 0 })).length;
-    const place = free.find((box) => hidden(box) <= MOST_HIDDEN * rows.length) ?? free[0];
+    const smothers = free.length && rows.filter(under(free[0])).length > MOST_HIDDEN * rows.length;
+    const place = (smothers && free.find((box) => !landmarks.some(under(box)))) || free[0];
     node.style.visibility = place ? "visible" : "hidden";
     if (!place) return;
     taken.push(place);
     room -= w * h;
     node.style.translate = `${Math.round(place.x - w / 2)}px ${Math.round(place.y - h / 2)}px`;
-    if (Math.abs(place.y - y) > h) strokePath(context, [[x, y], [place.x, place.y]], ratio, "#596273");
+    const adrift = !rows.some(under({ ...place, w: w + 20, h: h + 20 }));
+    if (adrift) strokePath(context, [[x, y], [place.x, place.y]], ratio, "#596273");
   });
 }
 
