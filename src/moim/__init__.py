@@ -11,6 +11,8 @@ _HOMES = {
     "Result": "analysis.result",
     "Model": "analysis.model",
     "load": "analysis.model",
+    "analyze_folder": "analysis.partitioned.pipeline",
+    "assign_folder": "analysis.partitioned.pipeline",
     "ConsensusClustering": "consensus.estimator",
     "combine": "consensus.votes",
     "co_association": "consensus.votes",
@@ -29,6 +31,8 @@ __all__ = list(_HOMES)
 if TYPE_CHECKING:
     from moim.analysis.model import Model as Model
     from moim.analysis.model import load as load
+    from moim.analysis.partitioned.pipeline import analyze_folder as analyze_folder
+    from moim.analysis.partitioned.pipeline import assign_folder as assign_folder
     from moim.analysis.pipeline import analyze as analyze
     from moim.analysis.result import Result as Result
     from moim.cluster.agglomerative import AgglomerativeClustering as AgglomerativeClustering

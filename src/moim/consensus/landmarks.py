@@ -8,7 +8,7 @@ from moim.consensus.ballots import one_hot
 from moim.core.types import Array
 
 # More landmarks resolve smaller groups, at a cost that grows with their square.
-LANDMARKS = 1200
+LANDMARKS = 1000
 # Rows taken from every cluster that must be represented, however small it is.
 FEWEST_PER_CLUSTER = 3
 

@@ -24,7 +24,7 @@ from moim.core.threads import map_tasks
 from moim.core.types import Array
 
 # Rows are first gathered into this many small clumps, on which trees and eigenvectors cost almost nothing.
-CLUMPS = 500
+CLUMPS = 350
 # Modularity resolutions: from two or three communities to a hundred or so.
 RESOLUTIONS = 0.03 * 1.7 ** np.arange(12)
 
@@ -120,7 +120,7 @@ def density_peaks(graph: Neighbors, mass: Array, scale: str) -> Modes:
 
 def default_panel(views: Views, most: int, seed: int) -> Panel:
     """Every built-in member, ready to be asked for up to `most` groups."""
-    count = max(CLUMPS, 3 * most)
+    count = max(CLUMPS, 5 * most // 2)
     scales = ("layout", "fine", "medium", "broad")
 
     def peaks(scale: str) -> Modes:

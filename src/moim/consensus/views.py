@@ -8,10 +8,12 @@ from scipy import sparse
 from moim.core.neighbors import Neighbors, neighbor_graph
 from moim.core.threads import map_tasks
 from moim.core.types import Array
-from moim.reduce.layout import DIMENSIONS, graph_layout
+from moim.reduce.layout import graph_layout
 from moim.reduce.pca import PCA
 
 NEIGHBORS = 30
+# Principal axes that the layouts start from and the Gaussian mixture works in.
+AXES = 20
 # Up to this many rows every row is a neighbour of most others, so the graph says less than the rows themselves.
 FEW_ROWS = 30
 # With this many directions or fewer there are enough rows to measure density, and shapes can be told by its valleys.
@@ -74,7 +76,7 @@ def build_views(X: Array, mass: Array, topics: bool, seed: int) -> Views:
     if topics and len(X) > FEW_ROWS:
         X = X + ranked(graph, min(SMOOTHING_NEIGHBORS, len(X) // 20), np.inf) @ X
         X = standardised(X / (np.linalg.norm(X, axis=1, keepdims=True) + 1e-12))[0]
-    pca = PCA(min(*X.shape, 2 * DIMENSIONS + 8))
+    pca = PCA(min(*X.shape, AXES))
     axes = np.ascontiguousarray(pca.fit_transform(X))
     is_shape = not topics and bool(pca.explained_variance_ratio_[:SHAPE_DIMENSIONS].sum() > 0.999)
 
