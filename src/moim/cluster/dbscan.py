@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array, eye_array, issparse
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import pdist, squareform
 from sklearn import cluster
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted
@@ -34,7 +34,7 @@ def _searchable(X: Array, eps: float) -> tuple[Array, Reach]:
     points, scale, error = narrowed(X)
     radius = min(eps * scale, 1e17)  # beyond any distance between narrowed rows
     if error > _ROUNDING_SHARE * radius or radius < 1e-15:
-        points, radius, error = X.astype(np.float64), min(eps, 1e153), 0.0
+        points, radius, error = X.astype(np.float64, copy=False), min(eps, 1e153), 0.0
     margin = tile_error(X.shape[1], points.dtype)
     return points, Reach((radius - error) ** 2 * (1 - margin), (radius + error) ** 2 * (1 + margin), eps * eps)
 
@@ -49,7 +49,7 @@ def _numbered(component: Array, rows: Array) -> Array:
 
 
 def _from_matrix(X: Array, eps: float, min_samples: int, weights: Array | None) -> tuple[Array, Array]:
-    near = cdist(X, X, "sqeuclidean") <= eps * eps
+    near = squareform(pdist(X, "sqeuclidean")) <= eps * eps
     core = np.flatnonzero((near.sum(axis=1) if weights is None else near @ weights) >= min_samples)
     near = near[:, core]
     _, component = connected_components(csr_array(near[core]), connection="strong")
@@ -127,7 +127,7 @@ class DBSCAN(cluster.DBSCAN):
                 return lowest_label_near(*trees, labels, reach)
         with plain_errors():
             if self.metric == "precomputed":
-                index, X = self._index(csr_array((len(labels), len(labels)))), X[:, self.core_sample_indices_]
+                index, X = self._index(eye_array(len(labels), format="csr")), X[:, self.core_sample_indices_]
             else:
                 index = self._index(self.components_)
             near = index.radius_neighbors(X, self.eps_, return_distance=False)

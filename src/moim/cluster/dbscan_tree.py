@@ -100,7 +100,10 @@ def build_tree(exact: Array, points: Array) -> Tree:
         keys &= 0xFFFFFFFF
         _fill_leaves(points, keys, panels[start // width :], boxes[leaves + start // LEAF :])
 
-    map_blocks(finish, n, span)
+    if n <= span:
+        finish(0, n)
+    else:
+        map_blocks(finish, n, span)
     while leaves > 1:
         left, right = boxes[leaves : 2 * leaves : 2], boxes[leaves + 1 : 2 * leaves : 2]
         boxes[leaves // 2 : leaves, 0] = np.minimum(left[:, 0], right[:, 0])

@@ -1,6 +1,8 @@
 """k-means: the array function and the estimator."""
 
 import warnings
+from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -10,15 +12,16 @@ from sklearn.metrics import euclidean_distances, pairwise_distances_argmin_min
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from moim.cluster.kmeans_search import search
+from moim.cluster.kmeans_search import Effort, search
 from moim.cluster.lloyd import Lloyd, Partition
 from moim.core.distances import spaced_rows, squared_distances
 from moim.core.errors import MoimError
 from moim.core.types import Array
-from moim.core.validation import adopt, as_matrix, as_weights, check_choice, check_number, plain_errors
+from moim.core.validation import adopt, as_matrix, as_weights, check_choice, check_number, check_seed, plain_errors
 
-# With n_init="auto", starts are added while rows x centres x (columns + 16) stays under this, up to the most.
-_RESTART_WORK, _MOST_RESTARTS = 60_000, 3
+# A thorough search sits out fruitless rounds where they are cheap: more of them while a pass over the rows
+# is little work, and one from so many rows that the search, being on a sample, is a small part of the work.
+_RETRY_WORK, _MOST_RETRIES, _RETRY_ROWS = 130_000, 2, 40_000
 # Centres this many spreads from the origin are kept in float64: float32 would round them by a thousandth of a spread.
 _FAR = 1e4
 
@@ -32,9 +35,9 @@ def _widened(X: Array) -> Array:
     return X.astype(np.float64) if size > _FAR * spread or not 1e-12 < spread < 1e12 else X
 
 
-def _least_shift(X: Array, tol: float) -> float:
-    """scikit-learn's meaning of `tol`: a share of the mean variance of the columns."""
-    sample = spaced_rows(X, 8192)
+def _least_shift(X: Array, tol: float, rows: int) -> float:
+    """scikit-learn's meaning of `tol`: a share of the mean variance of the columns, here judged on some `rows`."""
+    sample = spaced_rows(X, rows)
     centered = np.subtract(sample, sample[0], dtype=np.float64)
     means = np.einsum("ij->j", centered) / len(sample)
     return tol * max(float(np.einsum("ij,ij", centered, centered) / sample.size - np.square(means).mean()), 0.0)
@@ -50,18 +53,24 @@ def kmeans(
     seed: int = 0,
     max_iter: int = 300,
     tol: float = 1e-4,
-    polish: bool = False,
+    thorough: bool = False,
 ) -> Partition:
     """The best of `n_init` searches for `k` centres, or Lloyd's iteration from the centres `init`.
 
-    `polish` ends a small search by moving single rows. With fewer distinct rows than `k`, some labels go unused.
+    `thorough` searches harder where that is cheap. With fewer distinct rows than `k`, some labels go unused.
     """
     X = _widened(np.require(X, np.float32 if X.dtype == np.float32 else np.float64, "CAW"))
     weights = np.ones(len(X)) if weights is None else np.require(weights, np.float64, "CAW")
     if init is not None:
-        return Lloyd(X, weights, init).run(max_iter, _least_shift(X, tol)).partition()
-    rng = np.random.default_rng(seed)
-    return search(X, weights, min(k, len(X)), n_init, rng, max_iter, _least_shift(X, tol), tol / 10, polish)
+        return Lloyd(X, weights, init).run(max_iter, _least_shift(X, tol, 8192)).partition()
+    (n, d), k = X.shape, min(k, len(X))
+    retries = (
+        max(min(_RETRY_WORK // (n * (k * (d + 16) + 256)), _MOST_RETRIES, 2 * k - 4), int(n >= _RETRY_ROWS))
+        if thorough
+        else 0
+    )
+    effort = Effort(n_init, retries, thorough, max_iter, _least_shift(X, tol, 256), tol / 10)
+    return search(X, weights, k, np.random.default_rng(seed), effort)
 
 
 class KMeans(cluster.KMeans):
@@ -105,33 +114,22 @@ class KMeans(cluster.KMeans):
         check_number("tol", self.tol, 0)
         check_choice("algorithm", self.algorithm, ["lloyd", "elkan"])
         check_choice("copy_x", self.copy_x, [True, False])
-        if isinstance(self.init, str):
+        check_number("verbose", self.verbose, 0, whole=True)
+        check_seed(self.random_state)
+        if np.isscalar(self.init) or self.init is None:
             check_choice("init", self.init, ["k-means++", "random"])
 
     def _partition(self, X: Array, k: int, weights: Array | None) -> Partition:
+        fit = partial(kmeans, X, k, weights=weights, max_iter=self.max_iter, tol=self.tol)
         if isinstance(self.init, str) and self.init == "k-means++":
-            affordable = min(_MOST_RESTARTS, _RESTART_WORK // (len(X) * k * (X.shape[1] + 16))) or 1
-            n_init = affordable if self.n_init == "auto" else self.n_init
-            return kmeans(
-                X,
-                k,
-                weights=weights,
-                n_init=n_init,
-                seed=self._seed(),
-                max_iter=self.max_iter,
-                tol=self.tol,
-                polish=True,
-            )
-
-        starts = self._starts(X, k, np.ones(len(X)) if weights is None else weights)
-        runs = (kmeans(X, k, weights=weights, init=start, max_iter=self.max_iter, tol=self.tol) for start in starts)
+            return fit(n_init=1 if self.n_init == "auto" else self.n_init, seed=self._seed(), thorough=True)
+        runs = (fit(init=start) for start in self._starts(X, k, np.ones(len(X)) if weights is None else weights))
         return min(runs, key=lambda found: found.inertia)
 
     def _seed(self) -> int:
-        if isinstance(self.random_state, int) and self.random_state >= 0:
-            return self.random_state  # seeding a RandomState would take longer than a small fit
-        with plain_errors():
-            return int(check_random_state(self.random_state).randint(2**31 - 1))
+        if isinstance(self.random_state, Integral):
+            return int(self.random_state)  # seeding a RandomState would take a fifth as long as a small fit
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
 
     def _starts(self, X: Array, k: int, weights: Array) -> list[Array]:
         """The initial centres that `init` asks for, drawn as scikit-learn draws them."""

@@ -4,7 +4,10 @@ Lloyd's iteration never carries a centre from a crowded region to a starved one,
 still profitably change sides. Both are cheap to mend on a few thousand rows; larger samples then only refine.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
+from scipy.cluster.hierarchy import leaves_list
 
 from moim.cluster.lloyd import Lloyd, Partition
 from moim.cluster.ward import merge_cheapest, ward_tree
@@ -12,7 +15,7 @@ from moim.core.distances import pack, tile
 from moim.core.simd import full, lean_exact_kernel, lean_kernel, load, minimum, store, total, width_of
 from moim.core.types import Array
 
-# The search sees this many rows, or this many per centre: fewer is quicker, but fits the sample's noise.
+# The search sees at least this many rows, and this many per centre: fewer is quicker, but fits the sample's noise.
 _SEARCH_ROWS, _SEARCH_ROWS_PER_CENTER = 3000, 50
 # Each sample is this many times the one before.
 _GROWTH = 4
@@ -22,6 +25,18 @@ _TRIAL_GAIN, _SAMPLE_GAIN = 1e-3, 1e-4
 _MOST_ROUNDS, _ROUND_GAIN = 8, 5e-3
 # Rows x centres x (columns + 16) up to which single rows are moved, which is serial work.
 _POLISH_WORK = 1_000_000
+
+
+@dataclass(frozen=True)
+class Effort:
+    """How hard to look, and when to stop on all rows."""
+
+    starts: int
+    retries: int  # fruitless rounds of splitting and merging to sit out
+    polish: bool  # whether a small search ends by moving single rows
+    max_iter: int
+    least_shift: float  # the sum of the centres' squared moves
+    least_gain: float  # as a share of the inertia; applies only where the search was on a sample
 
 
 @lean_exact_kernel
@@ -140,72 +155,66 @@ def _split_and_merge(run: Lloyd, errors: Array, count: int, rng: np.random.Gener
     return centers[mass > 0]
 
 
-def _search(X: Array, weights: Array, k: int, rng: np.random.Generator, max_iter: int) -> tuple[float, Lloyd]:
+def _search(X: Array, weights: Array, k: int, rng: np.random.Generator, effort: Effort) -> tuple[float, Lloyd]:
     """One start: seeding, then rounds of splitting and merging while they pay."""
     centers, inertia = seed_centers(X, weights, k, rng)
-    run = Lloyd(X, weights, centers).run(max_iter, least_gain=_TRIAL_GAIN * inertia / 2)
-    errors = run.errors()
-    inertia, count = errors.sum(), min(-(-k // 3), len(X) - k)
-    for _ in range(_MOST_ROUNDS if k > 1 and count and inertia else 0):
+    run = Lloyd(X, weights, centers).run(effort.max_iter, least_gain=_TRIAL_GAIN * inertia / 2)
+    errors, failures = run.errors(), 0
+    inertia = errors.sum()
+    for _ in range(_MOST_ROUNDS if 1 < k < len(X) and inertia else 0):
         least_gain = _TRIAL_GAIN * inertia
+        count = min(int(rng.integers(k // 2, k)) + 1 if failures else -(-k // 3), len(X) - k)
         trial = Lloyd(X, weights, _split_and_merge(run, errors, count, rng, least_gain))
-        trial_errors = trial.run(max_iter, least_gain=least_gain).errors()
+        trial_errors = trial.run(effort.max_iter, least_gain=least_gain).errors()
         gain = inertia - trial_errors.sum()
         if gain > 0:
             run, errors, inertia = trial, trial_errors, inertia - gain
-        if gain <= _ROUND_GAIN * inertia:
+        failures += gain <= _ROUND_GAIN * inertia
+        if failures > effort.retries:
             break
     return inertia, run
 
 
 def _keep_rates(X: Array, weights: Array, k: int, size: int, rng: np.random.Generator) -> Array:
-    """Each row's chance per draw, by its share of a rough solution's error and of its cluster's weight.
+    """Each row's chance per draw: in equal parts by its error under a rough solution, by its weight, and uniform.
 
     A uniform sample would miss small far groups, which can hold most of the inertia (Bachem, Lucic and Krause, 2017).
     """
-    pool = np.flatnonzero(weights) if weights.min() == 0 else len(X)
-    rows = rng.choice(pool, size)
-    rough = Lloyd(X, weights, seed_centers(X[rows], weights[rows], k, rng)[0])
-    errors = rough.upper.astype(np.float64) ** 2 * weights
-    return errors * (0.5 / (errors.sum() or 1)) + weights * (0.5 / weights.sum())
+    present = weights > 0
+    rows = rng.choice(len(X) if present.all() else np.flatnonzero(present), size)
+    rates = np.square(Lloyd(X, weights, seed_centers(X[rows], weights[rows], k, rng)[0]).upper, dtype=np.float64)
+    rates *= 1 / (3 * np.einsum("i,i", rates, weights) or 1)
+    rates += 1 / (3 * weights.sum())
+    rates *= weights
+    return np.add(rates, 1 / (3 * np.count_nonzero(present)), out=rates, where=present)
 
 
 def _neighbours_together(centers: Array) -> Array:
     """The centres in the leaf order of their Ward tree, so that a row is far from most groups of them."""
-    from scipy.cluster.hierarchy import leaves_list
-
     return centers[leaves_list(ward_tree(centers))] if len(centers) > 16 else centers
 
 
-def search(
-    X: Array,
-    weights: Array,
-    k: int,
-    n_init: int,
-    rng: np.random.Generator,
-    max_iter: int,
-    shift: float,
-    gain: float,
-    polish: bool,
-) -> Partition:
-    """The best of `n_init` searches, run on all rows until the centres move by `shift` or gain a share `gain`."""
-    n, d = X.shape
-    size = max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTER * k)
-    if n <= 2 * size:
-        _, run = min((_search(X, weights, k, rng, max_iter) for _ in range(n_init)), key=lambda found: found[0])
-        if not polish or n * k * (d + 16) > _POLISH_WORK:
-            return run.run(max_iter, shift).partition()
-        return _polish(run.run(max_iter, shift), max_iter).partition()
+def search(X: Array, weights: Array, k: int, rng: np.random.Generator, effort: Effort) -> Partition:
+    """The best of several searches, refined on ever more rows."""
+    (n, d), size = X.shape, max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTER * k, min(len(X) // 8, 8 * _SEARCH_ROWS))
 
-    rates = _keep_rates(X, weights, min(k, 16), size // 4, rng)
-    draws = rng.random(n)
+    def best(rows: Array, row_weights: Array) -> tuple[float, Lloyd]:
+        return min((_search(rows, row_weights, k, rng, effort) for _ in range(effort.starts)), key=lambda x: x[0])
 
-    def sample(size: float) -> tuple[Array, Array]:
+    if n <= 2 * size or np.count_nonzero(weights) <= size:
+        run = best(X, weights)[1].run(effort.max_iter, effort.least_shift)
+        return (
+            _polish(run, effort.max_iter) if effort.polish and n * k * (d + 16) <= _POLISH_WORK else run
+        ).partition()
+
+    rates, draws = _keep_rates(X, weights, k, min(size // 4, 16 * k), rng), rng.random(n)
+
+    def sample(size: int) -> tuple[Array, Array]:
         rows = np.flatnonzero(draws < size * rates)
-        return X[rows], weights[rows] / np.minimum(size * rates[rows], 1)
+        return X.take(rows, axis=0), weights[rows] / np.minimum(size * rates[rows], 1)
 
-    inertia, run = min((_search(*sample(size), k, rng, max_iter) for _ in range(n_init)), key=lambda found: found[0])
+    inertia, run = best(*sample(size))
     centers = _neighbours_together(run.centers)
     while (size := size * _GROWTH) <= n / 2:
-        centers = Lloyd(*sample(size), centers).run(max_iter, least_gain=_SAMPLE_GAIN * inertia).centers
-    return Lloyd(X, weights, centers).run(max_iter, shift, gain * inertia).partition()
+        centers = Lloyd(*sample(size), centers).run(effort.max_iter, least_gain=_SAMPLE_GAIN * inertia).centers
+    return Lloyd(X, weights, centers).run(effort.max_iter, effort.least_shift, effort.least_gain * inertia).partition()

@@ -7,12 +7,15 @@ nearest can be merged out of turn (Murtagh, 1983). A merge is recorded as (kept 
 
 import numpy as np
 from scipy.cluster.hierarchy import ward
+from scipy.spatial.distance import squareform
 
-from moim.core.distances import EPS32, map_work, middle, pack, tile, tile_error
+from moim.core.distances import EPS32, map_work, middle, pack, squared_distances, tile, tile_error
 from moim.core.rows import distinct_rows
 from moim.core.simd import at_most, item, lean_exact_kernel, lean_kernel, load, lowest_bit
 from moim.core.types import Array
 
+# Up to this many rows, SciPy's chain over the whole distance matrix is the quickest.
+_SCIPY_ROWS = 600
 # Rows x rows x (columns + 16) up to which one pair at a time is quicker than setting up tiles and compiling them.
 _SMALL_WORK = 4_000_000
 # Searches allowed per merge of the round before. When a hub merges, everyone's nearest changes, but few will need it.
@@ -205,8 +208,9 @@ def _linkage(kept: Array, absorbed: Array, heights: Array) -> Array:
 def ward_tree(X: Array, weights: Array | None = None) -> Array:
     """Ward's tree as a SciPy linkage matrix. A row of weight w > 0 counts as w copies, but as one leaf."""
     n, d = X.shape
-    if weights is None and n > 1 and n * n * (d + 16) <= _SMALL_WORK:
-        return ward(X)
+    if weights is None and 1 < n <= _SCIPY_ROWS:
+        X = np.require(X, np.float64, "CAW")
+        return ward(X if n * n * d <= _SMALL_WORK / 4 else np.sqrt(squareform(squared_distances(X, X), checks=False)))
     distinct = distinct_rows(X)
     mass = np.bincount(distinct.inverse, weights).astype(np.float64)
     centers = np.subtract(X[distinct.first], middle(X), dtype=np.float64, order="C")

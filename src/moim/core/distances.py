@@ -60,9 +60,10 @@ def pack(X: Array, multiple: int = 16) -> Array:
     (n, d), width = X.shape, VECTOR_BYTES // X.itemsize
     count, whole = -(-n // multiple) * multiple // width, n // width
     memory = np.empty((count * d + 1) * width, X.dtype)
-    skip = -memory.__array_interface__["data"][0] % VECTOR_BYTES // X.itemsize  # no load straddles two cache lines
+    skip = -memory.ctypes.data % VECTOR_BYTES // X.itemsize if whole > 2 else 0  # loads stay within cache lines
     panels = memory[skip : skip + count * d * width].reshape(count, d, width)
-    panels[:whole] = X[: whole * width].reshape(whole, width, d).transpose(0, 2, 1)
+    if whole:
+        panels[:whole] = X[: whole * width].reshape(whole, width, d).transpose(0, 2, 1)
     if whole < count:
         panels[whole:] = np.inf
         panels[whole, :, : n - whole * width] = X[whole * width :].T

@@ -24,6 +24,8 @@ def plain_errors() -> Iterator[None]:
     except MoimError:
         raise
     except ValueError as error:
+        if str(error).startswith("The feature names should match"):  # a list, which scikit-learn's checks read by line
+            raise MoimError(str(error)) from error
         words = re.sub(r"array=\[.*\]\.", "", str(error), flags=re.DOTALL).split()  # without the echo of the data
         raise MoimError(" ".join(words)) from error
 
@@ -84,6 +86,12 @@ def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
     """Refuse a parameter that is not one of `choices`."""
     if not (value is None or np.isscalar(value)) or value not in choices:
         raise MoimError(f"{name}={value!r} is not supported; use one of {', '.join(map(repr, choices))}.")
+
+
+def check_seed(value: Any) -> None:
+    """Refuse a `random_state` that scikit-learn would."""
+    if not isinstance(value, np.random.RandomState):
+        check_number("random_state", value, 0, whole=True, also=[None])
 
 
 def adopt(estimator: Any, fitted: Any) -> None:

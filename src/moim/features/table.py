@@ -11,7 +11,7 @@ from moim.core.threads import map_blocks, serial_blas
 from moim.core.types import Array, State
 from moim.features.table_layout import TAIL, Layout
 from moim.features.table_moments import Moments, block_rows
-from moim.reduce.pca import PCA, _largest_eigen, _signed
+from moim.reduce.pca import PCA, largest_eigen, signed_axes
 
 COMPONENTS = 50  # a wider matrix is reduced to this many principal axes
 
@@ -189,8 +189,8 @@ def _axes(covariance: Array) -> tuple[Array, Array]:
     """The leading principal axes' shares of the variance, and the axes as columns."""
     if not len(covariance):
         return np.zeros(0), np.zeros((0, 0))
-    variances, axes = _largest_eigen(covariance, min(COMPONENTS, len(covariance)))
-    return variances / (np.trace(covariance) or 1), _signed(axes, np.float64).T
+    variances, axes = largest_eigen(covariance, min(COMPONENTS, len(covariance)))
+    return variances / (np.trace(covariance) or 1), signed_axes(axes, np.float64).T
 
 
 def _axes_of_rows(plain: TableEncoder, frame: pl.DataFrame) -> tuple[Array, Array]:

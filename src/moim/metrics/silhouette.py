@@ -136,7 +136,10 @@ def silhouette_samples(X: Any, labels: Any, *, metric: Any = "euclidean", **kwds
         labels = labels if type(labels) is np.ndarray and labels.ndim == 1 else column_or_1d(labels, warn=True)
     if len(labels) != len(X) or (labels != labels).any():
         raise MoimError(f"X has {len(X)} rows; give one label for each, and none missing.")
-    _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    try:
+        _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    except TypeError as error:
+        raise MoimError("The labels mix types or hold None; give all numbers or all strings.") from error
     if not 1 < len(sizes) < len(X):
         raise MoimError(f"Number of labels is {len(sizes)}. Valid values are 2 to n_samples - 1 (inclusive).")
 

@@ -14,10 +14,10 @@ from moim.core.distances import map_work, middle
 from moim.core.errors import MoimError
 from moim.core.threads import serial_blas
 from moim.core.types import Array
-from moim.core.validation import adopt, as_matrix, check_choice, check_finite, check_number, plain_errors
+from moim.core.validation import adopt, as_matrix, check_choice, check_finite, check_number, check_seed, plain_errors
 
 # Cells centred at a time for the covariance: more amortise each product, fewer stay in cache.
-_BLOCK_CELLS = 1 << 21
+_BLOCK_CELLS = 1 << 20
 # Partial covariances held at once are limited to about this many cells.
 _PARTIAL_CELLS = 1 << 22
 # Rows x columns² up to which float32 rows are multiplied in float64, as that costs next to nothing.
@@ -58,7 +58,7 @@ def _centered(X: Array, dtype: Any) -> tuple[Array, Array]:
     return origin + rest.astype(np.float64), rows
 
 
-def _largest_eigen(matrix: Array, count: int) -> tuple[Array, Array]:
+def largest_eigen(matrix: Array, count: int) -> tuple[Array, Array]:
     """The top eigenvalues of a symmetric matrix, falling, with their vectors as rows."""
     size = len(matrix)
     few = size > 32 and 0 < count <= size // 6
@@ -79,9 +79,10 @@ def _by_covariance(X: Array, count: int) -> Solution:
     mean, scatter = _scatter(X, dtype)
     if not np.isfinite(scatter.trace()):
         check_finite(scatter)
-    squares, axes = _largest_eigen(scatter, count)
+    squares, axes = largest_eigen(scatter, count)
     # An axis's rounding error scales with the columns it draws on, so a column of tiny values is not taken for noise.
-    squares[squares <= np.finfo(dtype).eps * (np.square(axes) @ scatter.diagonal()) * 4] = 0
+    rounding = 4 * np.finfo(dtype).eps + (10 * np.finfo(X.dtype).eps) ** 2  # of the products, and of X itself
+    squares[squares <= rounding * (np.square(axes) @ scatter.diagonal())] = 0
     return mean, squares, axes, float(scatter.trace())
 
 
@@ -89,7 +90,7 @@ def _by_rows(X: Array, count: int) -> Solution:
     """For fewer rows than columns: the same spectrum from the rows' products with each other."""
     mean, rows = _centered(X, np.float64)
     gram = rows @ rows.T
-    squares, vectors = _largest_eigen(gram, count)
+    squares, vectors = largest_eigen(gram, count)
     if count and squares[-1] > 1e-8 * squares[0]:
         return mean, squares, vectors @ rows / np.sqrt(squares)[:, None], float(gram.trace())
     squares[squares <= len(X) * np.finfo(float).eps * squares[:1]] = 0
@@ -97,7 +98,7 @@ def _by_rows(X: Array, count: int) -> Solution:
     return mean, squares, axes, float(gram.trace())
 
 
-def _signed(axes: Array, dtype: Any) -> Array:
+def signed_axes(axes: Array, dtype: Any) -> Array:
     """Each axis with its largest entry positive; among entries equal but for rounding, the first."""
     sizes = np.abs(axes)
     leading = (sizes >= sizes.max(axis=1, keepdims=True) * (1 - np.finfo(dtype).eps ** 0.5)).argmax(axis=1)
@@ -150,7 +151,7 @@ class PCA(decomposition.PCA):
         return self
 
     def _store(self, mean: Array, axes: Array, dtype: Any) -> None:
-        self.mean_, self.components_ = mean.astype(dtype), _signed(axes, dtype)
+        self.mean_, self.components_ = mean.astype(dtype), signed_axes(axes, dtype)
         self._mean_rest = (mean - self.mean_).astype(dtype)  # what float32 rounds off a large mean
 
     def _solve(self, X: Array, count: int, whole: bool) -> Solution:
@@ -218,6 +219,7 @@ class PCA(decomposition.PCA):
         check_number("tol", self.tol, 0)
         check_number("iterated_power", self.iterated_power, 0, whole=True, also=["auto"])
         check_number("n_oversamples", self.n_oversamples, 1, whole=True)
+        check_seed(self.random_state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

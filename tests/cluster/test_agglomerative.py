@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+from scipy.cluster.hierarchy import is_valid_linkage, ward
+from sklearn import cluster
+from sklearn.metrics import adjusted_rand_score
+from sklearn.neighbors import kneighbors_graph
+
+from moim import AgglomerativeClustering, MoimError
+from moim.cluster.agglomerative import cut_tree, ward_tree
+
+SHAPES = {
+    "noise": lambda rng: rng.normal(size=(1500, 20)),
+    "wide": lambda rng: rng.normal(size=(200, 300)),
+    "offset": lambda rng: rng.normal(size=(900, 3)) + 500_000,
+    "far apart": lambda rng: rng.normal(size=(900, 3)) + 1e6 * rng.integers(0, 2, (900, 1)),
+    "tiny": lambda rng: rng.normal(size=(700, 3)) * 1e-40,
+    "chain": lambda rng: np.cumsum(np.sort(rng.random(700)))[:, None],
+    "hub": lambda rng: rng.normal(size=(700, 60)) * rng.random((700, 1)),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_tree_is_scipys(shape):
+    X = SHAPES[shape](np.random.default_rng(0))
+    np.testing.assert_allclose(ward_tree(X), ward(X), rtol=1e-7)
+
+
+@pytest.mark.parametrize("n", [2, 60, 600])
+def test_a_weight_is_so_many_copies(n):
+    rng = np.random.default_rng(n)
+    X, counts = rng.normal(size=(n, 4)).astype(np.float32), rng.integers(1, 4, n)
+    weighted, repeated = ward_tree(X, counts), ward(X.repeat(counts, axis=0))
+    assert np.allclose(weighted[:, 2], repeated[1 - n :, 2])
+    assert adjusted_rand_score(cut_tree(weighted, 2).repeat(counts), cut_tree(repeated, 2)) == 1
+
+
+def test_copies_and_ties_give_a_valid_tree_in_any_order():
+    rng = np.random.default_rng(0)
+    X, order = rng.integers(0, 5, (3000, 5)).astype(float), rng.permutation(3000)
+    tree = ward_tree(X)
+    assert is_valid_linkage(tree)
+    assert (tree[:, 2] ** 2).sum() / 2 == pytest.approx(X.var(axis=0).sum() * len(X))
+    assert adjusted_rand_score(cut_tree(tree, 9)[order], cut_tree(ward_tree(X[order]), 9)) == 1
+    assert not ward_tree(np.ones((700, 2)))[:, 2].any()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"n_clusters": 7, "compute_distances": True},
+        {"n_clusters": None, "distance_threshold": 6},
+        {"n_clusters": 4, "connectivity": lambda X: kneighbors_graph(X, 10), "compute_distances": True},
+        *(
+            {"linkage": name, "metric": "cosine", "compute_distances": True}
+            for name in ("average", "complete", "single")
+        ),
+    ],
+)
+def test_attributes_are_sklearns(options):
+    X = np.random.default_rng(0).normal(size=(650, 3))
+    ours, theirs = AgglomerativeClustering(**options).fit(X), cluster.AgglomerativeClustering(**options).fit(X)
+    assert vars(ours).keys() == vars(theirs).keys()
+    for name in (name for name in vars(theirs) if name.endswith("_")):
+        np.testing.assert_allclose(getattr(ours, name), getattr(theirs, name))
+
+
+def test_memory_caches_the_tree(tmp_path):
+    AgglomerativeClustering(memory=str(tmp_path)).fit(np.eye(5))
+    assert list(tmp_path.rglob("output.pkl"))
+
+
+def test_tiny_inputs():
+    assert cut_tree(ward_tree(np.ones((1, 2))), 3).tolist() == [0]
+    assert sorted(AgglomerativeClustering(2).fit_predict(np.eye(2))) == [0, 1]
+    with pytest.raises(MoimError, match="too few"):
+        AgglomerativeClustering(6).fit(np.eye(5))
