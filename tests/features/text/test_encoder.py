@@ -2,6 +2,7 @@ import json
 import multiprocessing
 import shutil
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -85,6 +86,16 @@ def test_the_thread_count_changes_no_bit(english, english_model):
     with thread_limit(1):
         serial = fit_text(english[0])[1].matrix
     assert np.array_equal(serial, fit_text(english[0])[1].matrix)
+
+
+def test_two_threads_can_fit_korean_at_once(korean):
+    with ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(lambda texts: fit_text(texts)[1].matrix, [korean[0], korean[0][::-1]])
+    assert np.array_equal(first, second)
+
+
+def test_a_stray_emoji_adds_few_columns(english, english_model):
+    assert fit_text([*english[0], "👍"])[1].matrix.shape[1] < fit_text(english[0])[1].matrix.shape[1] + 20
 
 
 def test_large_inputs_are_imitated_and_need_no_model_later(english, english_model, monkeypatch):
@@ -198,11 +209,17 @@ def test_a_named_model_asks_for_its_extra(english, monkeypatch):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_a_multilingual_model_joins_languages_by_subject(korean, english):
+def test_a_multilingual_model_joins_languages_by_subject(english):
     pytest.importorskip("sentence_transformers")
-    texts, truth = korean[0][16:] + english[0][16:], np.r_[korean[1][16:], english[1][16:]] - 1
+    others = [
+        "La sopa estaba muy salada",
+        "Die Suppe war kalt",
+        "No puedo iniciar sesión",
+        "Die Anmeldung schlägt fehl",
+    ]
+    texts, truth = others + english[0][16:], np.r_[1, 1, 2, 2, english[1][16:]] - 1
     encoder, encoded = fit_text(texts, model="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2")
-    assert agreement(encoded, truth) > 0.8
+    assert agreement(encoded, truth) == 1
     assert np.array_equal(saved_and_loaded(encoder).encode(texts[:1]).matrix[0], rows(encoded)[0])
 
 

@@ -195,13 +195,13 @@ def fit_text(
             rows = _in_scope(answers.texts[:n_fitted], scope)
             if not len(rows):
                 continue
-            fitted = batch.take(rows)
+            fitted, share = batch.take(rows), len(rows) / n_fitted
             if fitted.vectors is not None:
                 parts = recipes.from_vectors(fitted.vectors)
             elif name:
-                parts = recipes.from_model(fitted, name, sampled=n_fitted < len(answers.texts))
+                parts = recipes.from_model(fitted, name, share, sampled=n_fitted < len(answers.texts))
             else:
-                parts = recipes.from_words(fitted, korean=_korean_share(fitted.texts) >= _KOREAN_SHARE)
+                parts = recipes.from_words(fitted, share, korean=_korean_share(fitted.texts) >= _KOREAN_SHARE)
             for part in parts:
                 if part.output is not None:
                     ready[len(blocks)] = part.output

@@ -27,7 +27,7 @@ _BEAM = 5.0
 _LANDMARK_NUMBERS = range(200, 8200, 25)
 
 _lock = threading.Lock()
-_analysers: dict[tuple[int, int, tuple[str, ...]], Any] = {}
+_analysers: dict[tuple[int, tuple[str, ...]], Any] = {}
 
 
 def _kiwi(words: tuple[str, ...] | None = None) -> Any:
@@ -37,13 +37,13 @@ def _kiwi(words: tuple[str, ...] | None = None) -> Any:
     with _lock:
         # A forked child has none of its parent's worker threads, so it can neither use nor free the parent's analyser.
         mine = [key for key in _analysers if key[0] == os.getpid()]
-        key = mine[0] if mine and words is None else (os.getpid(), n_threads(), words or ())
+        key = mine[0] if mine and words is None else (os.getpid(), words or ())
         if key not in _analysers:
             for old in mine:
                 del _analysers[old]
-            kiwi = Kiwi(num_workers=key[1], load_multi_dict=False)
+            kiwi = Kiwi(num_workers=n_threads(), load_multi_dict=False)
             kiwi.global_config.cutoff_threshold = _BEAM
-            for word in key[2]:
+            for word in key[1]:
                 kiwi.add_user_word(word, "NNP", score=5.0)
             kiwi.tokenize("")
             _analysers[key] = kiwi
@@ -106,7 +106,7 @@ def similarities(numbers: Sequence[int], marks: tuple[Landmark, ...]) -> Array:
 
 
 def similarities_to_vectors() -> Array:
-    """The matrix that turns `similarities` with `landmarks()` into Kiwi's own vectors, up to a rotation (Nyström's method)."""
+    """The matrix from `similarities` with `landmarks()` to Kiwi's vectors, up to a rotation (Nyström's method)."""
     values, axes = np.linalg.eigh(similarities(_LANDMARK_NUMBERS, landmarks()).astype(np.float64))
     real = values > 0.02  # the rest is rounding
     return np.asarray(axes[:, real] / np.sqrt(values[real]), np.float32)

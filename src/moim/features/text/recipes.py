@@ -18,17 +18,24 @@ _MORPHEME_WEIGHT, _LATENT_WEIGHT = 0.6, 0.45
 _READ_SHARE, _FEWEST_PIECES, _MOST_PIECES = 0.3, 60_000, 400_000
 # It reads at least this many comments, however long: fewer teach too little.
 _FEWEST_READ = 1_500
+# The weight of rare terms beside the model, by the share of words it lacks. They find products, but blur intents.
+_JARGON_WEIGHTS = (0, 0.18), (0.15, 0.7)
 # A model that the user names reads this many.
 _MOST_READ = 20_000
 
 
 @dataclass(frozen=True)
 class Part:
-    """A view, its weight, and the views' output for the fitted comments where that was costly to get."""
+    """A view, its weight, and its output for the fitted comments where that was costly to get."""
 
     view: View
     weight: float
     output: Array | None = None
+
+
+def _narrowed(width: int, share: float) -> int:
+    """The languages of a mixed file have columns of their own, fewer for one with a smaller share of the comments."""
+    return max(4, round(width * share**0.5))
 
 
 def from_vectors(vectors: Array) -> list[Part]:
@@ -36,42 +43,46 @@ def from_vectors(vectors: Array) -> list[Part]:
     return [Part(learn.vector_view(None, vectors, _MODEL_WIDTH), 1.0)]
 
 
-def from_words(batch: Batch, *, korean: bool) -> list[Part]:
+def from_words(batch: Batch, share: float, *, korean: bool) -> list[Part]:
     """No sentence model: terms, their contexts, and Kiwi's vectors or, without Korean, the wording."""
     terms = batch.bag("terms").shared(learn.MAX_FEATURES)
-    latent = learn.latent_view("terms", terms, np.sqrt(terms.rarity()), _LATENT_WIDTH)
+    latent = learn.latent_view("terms", terms, np.sqrt(terms.rarity()), _narrowed(_LATENT_WIDTH, share))
     if korean:
-        meaning: View = learn.morpheme_view(batch, _MORPHEME_WIDTH)
+        meaning: View = learn.morpheme_view(batch, _narrowed(_MORPHEME_WIDTH, share))
     else:
         wording = batch.bag("wording").shared(learn.MAX_FEATURES)
-        meaning = learn.latent_view("wording", wording, wording.rarity(), _MORPHEME_WIDTH)
-    context = learn.context_view(terms, np.hstack([meaning.apply(batch), 0.5 * latent.apply(batch)]), _CONTEXT_WIDTH)
+        meaning = learn.latent_view("wording", wording, wording.rarity(), _narrowed(_MORPHEME_WIDTH, share))
+    both = np.hstack([meaning.apply(batch), 0.5 * latent.apply(batch)])
+    context = learn.context_view(terms, both, _narrowed(_CONTEXT_WIDTH, share))
     return [Part(context, 1.0), Part(meaning, _MORPHEME_WEIGHT), Part(latent, _LATENT_WEIGHT)]
 
 
-def from_model(batch: Batch, name: str, *, sampled: bool) -> list[Part]:
+def from_model(batch: Batch, name: str, share: float, *, sampled: bool) -> list[Part]:
     """A sentence model, or its imitation if the comments are too many to read; `sampled` if `batch` is not them all."""
-    reader = load_reader(name)
+    reader, width = load_reader(name), _narrowed(_MODEL_WIDTH, share)
     if not isinstance(reader, OnnxReader):
-        return [_meaning(batch, name, np.ones(len(batch.texts)), _MOST_READ, sampled)]
+        return [_meaning(batch, name, width, np.ones(len(batch.texts)), _MOST_READ, sampled)]
     costs = np.array([len(reader.pieces(text)) for text in batch.texts])
     budget = max(np.clip(_READ_SHARE * costs.sum(), _FEWEST_PIECES, _MOST_PIECES), _FEWEST_READ * costs.mean())
-    return [_meaning(batch, name, costs, budget, sampled), _jargon(batch, reader)]
+    return [
+        _meaning(batch, name, width, costs, budget, sampled),
+        _jargon(batch, reader, _narrowed(_LATENT_WIDTH, share)),
+    ]
 
 
-def _meaning(batch: Batch, name: str, costs: Array, budget: float, sampled: bool) -> Part:
+def _meaning(batch: Batch, name: str, width: int, costs: Array, budget: float, sampled: bool) -> Part:
     reader = load_reader(name)
     if costs.sum() <= budget and not sampled:
         vectors = reader.embed(batch.texts)
-        view = learn.vector_view(name, vectors, _MODEL_WIDTH)
+        view = learn.vector_view(name, vectors, width)
         return Part(view, 1.0, view.reduce(vectors))
     read = learn.informative_rows(batch.bag("terms").shared(learn.MAX_FEATURES), costs, budget)
     vectors = reader.embed([batch.texts[row] for row in read])
-    targets = learn.vector_view(name, vectors, _MODEL_WIDTH).reduce(vectors)
+    targets = learn.vector_view(name, vectors, width).reduce(vectors)
     return Part(learn.imitating_view(batch.bag("wording"), read, targets), 1.0)
 
 
-def _jargon(batch: Batch, reader: OnnxReader) -> Part:
+def _jargon(batch: Batch, reader: OnnxReader, width: int) -> Part:
     """Terms that are rare in English at large. The more words the model does not know, the more these count."""
     terms = batch.bag("terms").shared(learn.MAX_FEATURES)
     first_word, unknown = 1_990, 40_000  # the vocabulary lists whole words by frequency, after its symbols
@@ -84,5 +95,5 @@ def _jargon(batch: Batch, reader: OnnxReader) -> Part:
     rarity = np.log1p(rank_of / 20) / np.log1p(unknown / 20)
     frequencies = terms.frequencies()
     foreign = frequencies[rank_of == unknown].sum() / max(frequencies.sum(), 1)
-    view = learn.latent_view("terms", terms, (rarity**3 + 0.01).astype(np.float32), _LATENT_WIDTH)
-    return Part(view, float(np.clip(0.15 + 3 * foreign, 0, 0.7)))
+    view = learn.latent_view("terms", terms, (rarity**3 + 0.01).astype(np.float32), width)
+    return Part(view, float(np.interp(foreign, *_JARGON_WEIGHTS)))

@@ -19,6 +19,7 @@ _FAINT_LENGTH = 0.3
 # The length of an unknown term's vector: enough to bring together comments that share nothing else, too little to blur.
 _UNKNOWN_LENGTH = 0.1
 _STEPS = 2**15 - 1
+_TERM_BITS = 0xFFFFFFFF  # of a key in `morpheme_bag`; the morpheme's number is above them
 
 
 @dataclass(frozen=True)
@@ -124,14 +125,14 @@ class MorphemeView:
     def apply(self, batch: Batch) -> Array:
         bag, cosines = morpheme_bag(batch.tokens, self.landmarks, self.keys, self.weights)
         table, missing = _project(cosines, self.axes, self.offset), ~cosines.any(axis=1)
-        table[missing] = np.float32(self.unknown) * scatter(bag.keys[missing], self.width)
+        table[missing] = np.float32(self.unknown) * scatter(bag.keys[missing] & _TERM_BITS, self.width)
         return unit(bag.values @ table)
 
 
 def morpheme_bag(tokens: Tokens, marks: Sequence[korean.Landmark], keys: Array, weights: Array) -> tuple[Bag, Array]:
     """The comments' morphemes, weighted by their terms, and each morpheme's cosines with the landmarks."""
     bag = word_bag(tokens, lambda word: [word.morpheme << 32 | term_key(word)] if word.weight else [])
-    known, places = _find(keys, bag.keys & 0xFFFFFFFF)
+    known, places = _find(keys, bag.keys & _TERM_BITS)
     scale = np.ones(len(known), np.float32)
     scale[known] = weights[places]
     bag.values.data *= scale[bag.values.indices]

@@ -20,6 +20,7 @@ MAJOR, MINOR, FAINT = 1.0, 0.5, 0.2
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Khmer, kana, Han
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _EMOJI = re.compile(f"[{EMOJI}]")
+_LATIN, _LETTER = re.compile("[A-Za-zÀ-ɏ]"), re.compile(r"[^\W\d_]")
 _STRETCHED = re.compile(r"(.)\1{2,}")
 _CONTRACTION = re.compile(r"\b(?:(can)'?(?:no)?t|(wo)n'?t|(do|does|did|is|was|has|have|are)nt)\b|n't\b", re.IGNORECASE)
 _CLITIC = re.compile(r"(?<=\w)'(?:s|m|d|ll|re|ve)\b", re.IGNORECASE)
@@ -126,8 +127,9 @@ def plain_word(form: str, stop_terms: Collection[str]) -> Word:
 
 def mostly_latin(text: str) -> bool:
     """Whether an English model can make something of `text`."""
-    letters = [c for c in text[:200] if c.isalpha()]
-    return bool(letters) and sum(c < "\u0250" for c in letters) >= 0.9 * len(letters)
+    if text.isascii():
+        return bool(_LATIN.search(text))
+    return len(_LATIN.findall(text, 0, 200)) > 0.9 * len(_LETTER.findall(text, 0, 200))
 
 
 def english_share(texts: Sequence[str]) -> float:
