@@ -12,9 +12,10 @@ def test_only_changes_beyond_chance_and_large_enough_count(make_assigned):
 
 
 def test_two_draws_of_the_same_shares_seldom_raise_an_alarm(make_assigned):
-    rng, data, alarms = np.random.default_rng(0), make_assigned([0] * 6), 0
-    for _ in range(400):
-        before, now = rng.multinomial(600, [0.5, 0.25, 0.15, 0.05, 0.03, 0.02], size=2)
-        groups = [replace(data.main.groups[0], size=int(n), share_before=b / 600) for b, n in np.c_[before, now]]
+    rng, data, alarms = np.random.default_rng(0), make_assigned([0] * 6, n_rows_before=10_000), 0
+    shares = 1 / np.arange(1, 61)  # a long tail, whose smallest groups expect two rows
+    for _ in range(200):
+        before, now = rng.multinomial([10_000, 600], shares / shares.sum())
+        groups = [replace(data.main.groups[0], size=int(n), share_before=b / 10_000) for b, n in np.c_[before, now]]
         alarms += any(directions(replace(data, levels=[replace(data.main, groups=groups)])))
-    assert alarms / 400 < 0.08
+    assert alarms / 200 <= 0.05

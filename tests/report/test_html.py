@@ -68,6 +68,12 @@ def test_noise_is_called_noise_first_and_no_group_is_called_stable(make_data):
     assert "stability firm" not in html
 
 
+def test_the_headline_does_not_vouch_for_a_number_that_the_user_chose(make_data):
+    data = make_data()
+    html = render(replace(data, evidence=replace(data.evidence, k_given=True)))
+    assert headline(html) == "These 600 comments have clear structure, and are shown as 6 topics."
+
+
 def test_long_comments_are_sampled_to_the_budget_and_the_report_says_so(make_data):
     data = make_data(n=3000)
     cells = data.rows.cells.with_columns(pl.col("의견") + "<가" * 2000)

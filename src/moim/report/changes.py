@@ -1,7 +1,7 @@
 """Which groups grew or shrank between a model's fit and an assign run."""
 
-import math
-from statistics import NormalDist
+import numpy as np
+from scipy.stats import hypergeom
 
 from moim.report.data import ReportData
 
@@ -14,17 +14,13 @@ MIN_CHANGE = 0.1
 def directions(data: ReportData) -> list[int]:
     """For each group of the opening level: 1 if its share grew, -1 if it shrank, otherwise 0.
 
-    A two-proportion test on the arcsine scale, which holds for small counts, with Bonferroni's correction.
+    Fisher's exact test, since many groups are small, with Bonferroni's correction.
     """
-    groups, n_rows = data.main.groups, data.n_rows - data.n_empty
-    error = math.sqrt(1 / n_rows + 1 / (data.n_rows_before or math.inf)) / 2
-    bound = error * NormalDist().inv_cdf(1 - FALSE_ALARM / 2 / len(groups))
-    result = []
-    for group in groups:
-        now, before = group.size / n_rows, group.share_before
-        if group.new or before is None or abs(now - before) < MIN_CHANGE * before:
-            result.append(0)
-        else:
-            gap = math.asin(math.sqrt(now)) - math.asin(math.sqrt(before))
-            result.append((gap > bound) - (gap < -bound))
-    return result
+    groups, n_now, n_before = data.main.groups, data.n_rows - data.n_empty, data.n_rows_before or 0
+    sizes = np.array([group.size for group in groups])
+    before = np.array([group.share_before or 0.0 for group in groups])
+    change = sizes / n_now - before
+    urn = (n_now + n_before, sizes + np.round(before * n_before), n_now)
+    chance = 2 * np.where(change > 0, hypergeom.sf(sizes - 1, *urn), hypergeom.cdf(sizes, *urn))
+    moved = (chance < FALSE_ALARM / len(groups)) & (np.abs(change) >= MIN_CHANGE * before)
+    return [int(sign) * (not group.new) for group, sign in zip(groups, np.sign(change) * moved, strict=True)]
