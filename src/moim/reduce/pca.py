@@ -1,5 +1,6 @@
 """Principal components. Rows are centred before any product is formed, so a large offset costs no precision."""
 
+from contextlib import nullcontext
 from numbers import Real
 from typing import Any
 
@@ -20,6 +21,8 @@ from moim.core.validation import adopt, as_matrix, check_choice, check_finite, c
 _BLOCK_CELLS = 1 << 20
 # Partial covariances held at once are limited to about this many cells.
 _PARTIAL_CELLS = 1 << 22
+# Up to this many cells BLAS runs on one thread: NumPy's and SciPy's pools, used in turn, spin against each other.
+_SERIAL_CELLS = 3_000_000
 # Rows x columns² up to which float32 rows are multiplied in float64, as that costs next to nothing.
 _FLOAT64_WORK = 2_000_000
 
@@ -91,10 +94,13 @@ def _by_rows(X: Array, count: int) -> Solution:
     mean, rows = _centered(X, np.float64)
     gram = rows @ rows.T
     squares, vectors = largest_eigen(gram, count)
-    if count and squares[-1] > 1e-8 * squares[0]:
-        return mean, squares, vectors @ rows / np.sqrt(squares)[:, None], float(gram.trace())
-    squares[squares <= len(X) * np.finfo(float).eps * squares[:1]] = 0
-    axes = linalg.qr((vectors @ rows).T, mode="economic", check_finite=False)[0].T  # gives empty axes a direction too
+    axes, strong = np.ascontiguousarray(vectors) @ rows, np.count_nonzero(squares > 1e-8 * squares[:1])
+    axes[:strong] /= np.sqrt(squares[:strong, None])
+    if strong < count:  # rounding bends the faint axes, and the empty ones have no direction yet
+        empty = squares <= (len(X) * np.finfo(float).eps + np.finfo(X.dtype).eps ** 2) * squares[0]
+        squares[empty], axes[empty] = 0, np.random.default_rng(0).normal(size=(empty.sum(), X.shape[1]))
+        faint = axes[strong:] - axes[strong:] @ axes[:strong].T @ axes[:strong]
+        axes[strong:] = np.linalg.qr(faint.T)[0].T
     return mean, squares, axes, float(gram.trace())
 
 
@@ -138,7 +144,8 @@ class PCA(decomposition.PCA):
         if count > most:
             raise MoimError(f"n_components={count} must be between 0 and min(n_samples, n_features)={most}.")
 
-        mean, squares, axes, total = self._solve(X, count, whole=bool(share))
+        with serial_blas() if X.shape[1] > 64 and X.size <= _SERIAL_CELLS else nullcontext():
+            mean, squares, axes, total = self._solve(X, count, whole=bool(share))
         if share:
             count = min(int(np.searchsorted(np.cumsum(squares), share * total, side="right")) + 1, count)
         squares, freedom = squares[:count], max(n - 1, 1)
