@@ -32,18 +32,10 @@ def test_estimator_checks(estimator, check):
 
 
 @pytest.mark.parametrize("n", [120, 600])
-@pytest.mark.parametrize(
-    ("form", "factorise"),
-    [
-        (sparse.csr_array, False),
-        (sparse.csr_array, True),
-        (np.array, False),
-        (np.array, True),
-        (aslinearoperator, None),
-    ],
-)
+@pytest.mark.parametrize("form", [sparse.csr_array, np.array, aslinearoperator])
+@pytest.mark.parametrize("factorise", [False, True])
 def test_the_embedding_holds_lapacks_eigenvectors(n, form, factorise):
-    X = np.random.default_rng(n).random((n, 3))
+    X = np.random.default_rng(n).random((n, 2))
     X[: n // 3] += 5
     dense = graph_of(X).toarray()
     degrees = np.diag(dense.sum(axis=1))
@@ -126,6 +118,11 @@ def test_too_few_distinct_rows_give_fewer_groups_and_the_reason():
     with pytest.warns(ConvergenceWarning, match="only 3 distinct rows"):
         labels = by_neighbors(5).fit_predict(np.tile(BLOBS[:3], (10, 1)))
     assert labels.tolist() == [0, 1, 2] * 10
+
+
+def test_a_kernel_too_narrow_for_the_rows_is_reported():
+    with pytest.warns(ConvergenceWarning, match="no affinity"):
+        SpectralClustering(3).fit(1000 * BLOBS)
 
 
 def test_fewer_rows_than_neighbours():

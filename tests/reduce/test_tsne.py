@@ -128,6 +128,11 @@ def test_far_blobs_stay_apart_and_keep_their_points_apart_from_any_start():
         assert np.median(neighbor_graph(mapped, 1).distances) > 0.1
 
 
+def test_all_pairs_of_a_large_input_are_refused():
+    with pytest.raises(MoimError, match="at most 15,000 rows"):
+        TSNE(method="exact").fit(np.zeros((15_001, 2)))
+
+
 def test_a_row_between_two_groups_is_placed_in_one():
     coordinates = np.float32([[0, 0], [50, 0], [1, 0], [51, 0], [50, 1]])
     neighbors = Neighbors(np.int32([range(5)] * 2), np.float32([[1] * 5, [0, 0, 1, 1, 1]]))

@@ -21,7 +21,6 @@ from moim.core.types import Array
 from moim.core.validation import as_matrix, check_choice, check_number, plain_errors
 
 _PRECOMPUTED = ("precomputed", "precomputed_nearest_neighbors")
-_FACTORISE = {None: None, "arpack": True, "lobpcg": False}
 _MOST_DENSE_ROWS = 30_000  # an affinity between all pairs of so many rows takes 7 GB, and the solver as much again
 _LEAST_DEGREE = 1e-14  # of the largest: a node held more weakly goes to the centre, rather than to a huge coordinate
 
@@ -33,15 +32,15 @@ def _constant_modes(affinity: Any, degrees: Array, most: int) -> Array:
         # On a symmetric graph the strong components are the components, and SciPy finds them without transposing.
         parts = csgraph.connected_components(affinity, connection="strong")[1]
         volumes = np.bincount(parts, degrees)
-        real = np.count_nonzero(volumes > 1e4 * _LEAST_DEGREE * degrees.max())
-        largest = np.argsort(-volumes, kind="stable")[: min(most, real) - 1]
+        real = int(np.count_nonzero(volumes > 1e4 * _LEAST_DEGREE * degrees.max()))
+        largest = np.argsort(-volumes, kind="stable")[: max(min(most, real) - 1, 0)]
         columns = np.column_stack([columns, parts[:, None] == largest])
     root = np.sqrt(degrees)[:, None]
     return columns @ np.linalg.inv(np.linalg.qr(columns * root, mode="r"))
 
 
 def spectral_embedding(
-    affinity: Any, n_components: int, seed: int = 0, *, tolerance: float = TOLERANCE, factorise: bool | None = None
+    affinity: Any, n_components: int, seed: int = 0, *, tolerance: float = TOLERANCE, factorise: bool = True
 ) -> Array:
     """The leading eigenvectors of D⁻¹A as columns, the constant one first (Shi and Malik 2000); at most one per node.
 
@@ -173,7 +172,7 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
         check_number("coef0", self.coef0, -np.inf)
         check_number("eigen_tol", self.eigen_tol, 0, also=["auto"])
         check_number("n_jobs", self.n_jobs, -np.inf, whole=True, also=[None])
-        check_choice("eigen_solver", self.eigen_solver, [*_FACTORISE, "amg"])
+        check_choice("eigen_solver", self.eigen_solver, [None, "arpack", "lobpcg", "amg"])
         check_choice("assign_labels", self.assign_labels, ["kmeans", "discretize", "cluster_qr"])
         if not callable(self.affinity):
             check_choice("affinity", self.affinity, ["nearest_neighbors", *_PRECOMPUTED, *kernel_metrics()])
@@ -211,13 +210,18 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
             options = self.get_params() | {"affinity": "precomputed"}
             del options["exact_neighbors"]
             return cluster.SpectralClustering(**options).fit_predict(affinity)[first]
+        graph = _between_distinct(affinity, inverse)
+        degrees = graph.sum(axis=1)
+        if np.median(np.asarray(degrees)) <= _LEAST_DEGREE * degrees.max():
+            cure = "scale X, lower gamma or use affinity='nearest_neighbors'"
+            warnings.warn(f"Most rows have no affinity to any other; {cure}.", ConvergenceWarning, stacklevel=3)
         seed = check_random_state(self.random_state).randint(2**31)
         embedding = spectral_embedding(
-            _between_distinct(affinity, inverse),
+            graph,
             self.n_components or self.n_clusters,
             seed,
             tolerance=TOLERANCE if self.eigen_tol == "auto" else float(self.eigen_tol),
-            factorise=_FACTORISE[self.eigen_solver],
+            factorise=self.eigen_solver != "lobpcg",
         )
         if self.verbose:
             print("Computing label assignment using kmeans")

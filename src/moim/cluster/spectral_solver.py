@@ -24,12 +24,14 @@ TOLERANCE = 1e-3
 
 _LANES = 16  # a block's width is a multiple of this
 _SPARE = 5  # vectors beyond those wanted, at least: the gap to the last sets the rate of convergence
-_DIRECT_ROWS = 400  # up to here LAPACK on the dense matrix is fastest, and nothing is compiled
+_DIRECT_ROWS = 350  # up to here LAPACK on the dense matrix is about as fast, and nothing is compiled
 _BLOCK_EDGES = 150_000  # per task
 _GROWTH = 1e3  # a filter may favour one vector over another this much before float32 loses the other
 _MOST_PRODUCTS = 4000  # modes still mixed after this many are so alike that any mixture splits the graph as well
 _MOST_ROUNDS = 60
-_SLOW_DEGREE = 500  # of a polynomial that takes about as long as factorising a flat graph
+_CROWDED = 0.9  # the inverse parts eigenvalues faster than a polynomial only above this
+_SLOW_DEGREE = 700  # of a polynomial that takes about as long as factorising a flat graph
+_FLAT_GROWTH = 5  # between a plane's 4 and a volume's 8
 _SHIFT = 1e-8  # keeps the Laplacian invertible
 
 
@@ -84,14 +86,18 @@ class _Walk:
         return now
 
     def factors_beat(self, degree: float) -> bool:
-        """Whether factorising takes less than a polynomial of this degree. A sparse graph must have narrow cuts."""
+        """Whether factorising takes less than a polynomial of this degree."""
         if not sparse.issparse(self.affinity):
             return isinstance(self.affinity, np.ndarray) and degree > len(self.degrees) / 100
         if degree < _SLOW_DEGREE:
             return False
-        rank = np.argsort(csgraph.reverse_cuthill_mckee(self.affinity, symmetric_mode=True))
-        spans = np.repeat(rank, np.diff(self.affinity.indptr)) - rank[self.affinity.indices]
-        return bool(np.mean(np.square(spans, dtype=np.float64)) < self.affinity.nnz)
+        # Twice the hops reach 2 ** dimension times the nodes, and only a flat graph has small factors.
+        ball = self.affinity[:: len(self.degrees) // 32 + 1]
+        sizes = []
+        for _ in range(3):
+            ball = (ball + ball @ self.affinity).sign()
+            sizes.append(ball.nnz)
+        return sizes[2] < _FLAT_GROWTH * sizes[0]
 
     def inverse(self) -> Callable[[Array], Array]:
         """Factorise the Laplacian, and return the filter that applies its inverse."""
@@ -141,21 +147,10 @@ def _direct(affinity: Any, degrees: Array, known: Array, count: int) -> Array:
     return vectors[:, ::-1] / root
 
 
-def slowest_modes(
-    affinity: Any, degrees: Array, known: Array, count: int, seed: int, tolerance: float, factorise: bool | None
-) -> Array:
-    """The `count` leading eigenvectors of D⁻¹A after the `known` ones, all orthonormal under the weights D.
-
-    `factorise` forces the choice of filter.
-    """
-    n, width = len(degrees), -(-(count + _SPARE) // _LANES) * _LANES
-    if n <= max(_DIRECT_ROWS, 4 * (width + known.shape[1])):
-        with serial_blas():
-            return _direct(affinity, degrees, known, count)
-    walk = _Walk(affinity, degrees)
-    inverse = walk.inverse() if factorise else None
-    block = np.random.default_rng(seed).random((n, width)) - 0.5
-    products, edge, degree = 0, 0.5, 5
+def _iterate(walk: _Walk, known: Array, block: Array, count: int, tolerance: float, factorise: bool) -> Array:
+    """Filter and rotate until the first `count` vectors settle, choosing each polynomial from the last rotation."""
+    inverse: Callable[[Array], Array] | None = None
+    products, edge, degree, previous = 0, 0.5, 5, np.inf
     for _ in range(_MOST_ROUNDS):
         with serial_blas():
             block = inverse(block) if inverse else walk.chebyshev(block, edge, degree)
@@ -165,13 +160,35 @@ def slowest_modes(
         gaps = np.maximum(values[:count] - values[-1], 0.1 * (1 - values[:count]))
         floor = 1e-9 if inverse or walk.dtype == np.float64 else 5e-7
         excess = residuals[:count] / np.maximum(tolerance * gaps, floor)
-        if excess.max() <= 1 or (products > _MOST_PRODUCTS and not inverse):
+        worst = residuals[:count].max()
+        at_rounding = 0.8 * previous < worst < 20 * floor
+        if excess.max() <= 1 or at_rounding or (products > _MOST_PRODUCTS and not inverse):
             break
+        previous = worst
         if inverse:
             continue
         rates = np.arccosh(1 + 2 * np.r_[gaps + 1e-12, 1 - edge] / (1 + edge))  # of growth per degree, as logarithms
         needed = float(np.max(np.log(2 * np.maximum(excess, 1)) / rates[:-1]))
         degree = int(np.clip(min(needed, np.log(2 * _GROWTH) / rates[-1]), 1, 1000)) + 1
-        if factorise is None and products > 10 and walk.factors_beat(needed):
+        if factorise and edge > _CROWDED and walk.factors_beat(products + needed):
             inverse = walk.inverse()
     return block[:, :count]
+
+
+def slowest_modes(
+    affinity: Any, degrees: Array, known: Array, count: int, seed: int, tolerance: float, factorise: bool
+) -> Array:
+    """The `count` leading eigenvectors of D⁻¹A after the `known` ones, all orthonormal under the weights D.
+
+    Without `factorise`, memory stays linear in the edges.
+    """
+    n, width = len(degrees), -(-(count + _SPARE) // _LANES) * _LANES
+    if n <= max(_DIRECT_ROWS, 4 * (width + known.shape[1])):
+        with serial_blas():
+            return _direct(affinity, degrees, known, count)
+    start = np.random.default_rng(seed).random((n, width)) - 0.5
+    if not sparse.issparse(affinity):
+        return _iterate(_Walk(affinity, degrees), known, start, count, tolerance, factorise)
+    order = csgraph.reverse_cuthill_mckee(affinity, symmetric_mode=True)  # neighbours close in memory stay in cache
+    walk = _Walk(affinity[order][:, order], degrees[order])
+    return _iterate(walk, known[order], start, count, tolerance, factorise)[np.argsort(order)]

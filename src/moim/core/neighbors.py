@@ -54,7 +54,7 @@ def _reach(cells: Cells, points: Array, k: int, allowance: int = 0) -> float:
     opened = np.cumsum(np.bincount(cells.homes, minlength=needed.shape[1])[order % needed.shape[1]])
     budget = _PROBES * max(_OPENED_PER_ROOT * len(points) ** 0.5, 16 * k, allowance)
     affordable = needed.flat[order[min(np.searchsorted(opened, budget), len(order) - 1)]]
-    return float(np.clip(min(enough, affordable), 0.01, _EXACT_REACH))
+    return max(min(float(enough), float(affordable), _EXACT_REACH), 0.01)
 
 
 def _is_small(points: Array) -> bool:

@@ -23,6 +23,7 @@ from moim.reduce.tsne_descent import Schedule, descend
 
 _STEPS = 300  # by default; twice as many lower the divergence by about 2%
 _SMALL_ROWS = 1000  # up to here steps cost so little that the default is doubled
+_MOST_EXACT_ROWS = 15_000  # method="exact" holds all pairs of rows several times over
 _PLACING_NEIGHBORS = 10  # more cost time as their square and change little
 _PLACING_RADIUS = 3.0  # map units: neighbours farther than this from the chosen one hardly count
 
@@ -83,7 +84,8 @@ def place(neighbors_in_fitted: Neighbors, fitted_coordinates: Array) -> Array:
     from a fitted one lands on it.
     """
     coordinates = np.array(fitted_coordinates, np.float32, order="C")
-    indices, distances = neighbors_in_fitted.indices, neighbors_in_fitted.distances
+    indices = np.ascontiguousarray(neighbors_in_fitted.indices[:, :_PLACING_NEIGHBORS])
+    distances = neighbors_in_fitted.distances[:, :_PLACING_NEIGHBORS]
     placed = coordinates[indices[:, 0]]
     new = np.flatnonzero(distances[:, 0] > 0)
 
@@ -91,7 +93,7 @@ def place(neighbors_in_fitted: Neighbors, fitted_coordinates: Array) -> Array:
         rows = new[start:stop]
         out = placed[rows]
         weights = np.empty((2, _PLACING_NEIGHBORS))
-        _place(indices[rows, :_PLACING_NEIGHBORS], distances[rows, :_PLACING_NEIGHBORS], coordinates, weights, out)
+        _place(indices[rows], distances[rows], coordinates, weights, out)
         placed[rows] = out
 
     map_blocks(block, len(new), 8192)
@@ -163,7 +165,7 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
                 X = X[np.ix_(self._first, self._first)] if self.metric == "precomputed" else X[self._first]
             self.perplexity_ = self.perplexity if self.perplexity < n else max((n - 1) / 3, 1)
             usual_rate = max(n / self.early_exaggeration / 4, 50)
-            self.learning_rate_: Any = usual_rate if self.learning_rate == "auto" else self.learning_rate
+            self.learning_rate_ = usual_rate if self.learning_rate == "auto" else float(self.learning_rate)
             self._search = MetricSearch(X, self.metric, self.metric_params, exact=self.exact_neighbors)
             if n == 1:
                 embedding, self.kl_divergence_, self.n_iter_ = np.zeros((1, self.n_components), np.float32), 0.0, 0
@@ -205,6 +207,8 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             check_choice("init", self.init, ["pca", "random"])
 
     def _check_against(self, X: Any) -> None:
+        if self.method == "exact" and X.shape[0] > _MOST_EXACT_ROWS:
+            raise MoimError(f'method="exact" takes at most {_MOST_EXACT_ROWS:,} rows; use method="barnes_hut".')
         if isinstance(self.init, np.ndarray):
             if self.init.shape != (shape := (X.shape[0], self.n_components)):
                 raise MoimError(f"init has shape {self.init.shape}; give one position for each row, {shape}.")

@@ -52,7 +52,7 @@ def conditional_affinities(distances: Array, perplexity: float) -> Array:
 
 
 def localised(neighbors: Neighbors) -> tuple[Neighbors, Array, Array]:
-    """The graph renumbered so that neighbours lie close in memory, its rows' old numbers, and the old rows' new ones."""
+    """The graph renumbered so that neighbours lie close in memory, its rows' old numbers, and their inverse."""
     nearest = neighbors.indices[:, :_ORDERING_NEIGHBORS]
     n, k = nearest.shape
     order = reverse_cuthill_mckee(sparse.csr_array((np.ones(n * k), nearest.ravel(), np.arange(n + 1) * k), (n, n)))

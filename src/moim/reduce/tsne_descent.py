@@ -29,7 +29,7 @@ _GROWTH_RATE = 0.3  # for the scale; higher lowers the divergence a little and n
 _LEAST_STIFFNESS = 0.05  # of a point's total affinity: bounds the step of a point that is far from its neighbours
 _TOP_SPEED = 5.0  # map units a step
 _JITTER = 1e-3  # map units: exaggeration can merge points to the last bit, and no force would part them again
-_TAIL = np.repeat(np.float32([1, 0]), 8)  # a window on this masks the lanes past a row's end
+_TAIL = np.repeat(np.array([1, 0], np.float32), 8)  # a window on this masks the lanes past a row's end
 
 
 @dataclass(frozen=True)
