@@ -122,7 +122,7 @@ def test_options_and_their_mistakes():
     table = as_table({"a": SIZES, "b": -SIZES, "id": np.arange(N), "kind": ["x", "y"] * 30})
     assert choose_roles(table, label="kind", exclude=["b"]).features == ("a",)
     assert choose_roles(table, columns=["id", "kind"]).features == ("id", "kind")
-    with pytest.raises(MoimError, match="no column 'c'. The columns are: 'a', 'b', 'id', 'kind'"):
+    with pytest.raises(MoimError, match=r"no column 'c'\. The columns are: 'a', 'b', 'id', 'kind'"):
         choose_roles(table, text="c")
     with pytest.raises(MoimError, match="two options"):
         choose_roles(table, label="a", columns=["a"])

@@ -42,6 +42,10 @@ def test_a_workbook_changes_no_value(tmp_path):
     frame = pl.DataFrame({"id": [2**60 + 1], "x": [float("inf")], "day": [dt.date(2026, 3, 4)], "tags": [["가"]]})
     back = as_table(write_table(frame, tmp_path / "rows.xlsx")).frame
     assert back.row(0) == (str(2**60 + 1), "inf", dt.date(2026, 3, 4), '["가"]')
+    rows = [("n", "ok", "at", "t"), (1e-9, True, dt.datetime(2026, 3, 4, 9, 30), " a&b"), (-2.5, None, None, None)]
+    path = write_table(pl.DataFrame(rows[1:], rows[0], orient="row"), tmp_path / "rows.xlsx")
+    sheet = openpyxl.load_workbook(path).active
+    assert list(sheet.values) == rows and sheet["A1"].font.b and sheet["C2"].number_format == "yyyy-mm-dd hh:mm:ss"
 
 
 @pytest.mark.parametrize("cells", [["😀" * 17_000], pl.repeat("a", 1_048_576, eager=True)], ids=["cell", "rows"])

@@ -46,7 +46,7 @@ def read_days(column: pl.Series) -> Days:
         return Days({"": column.dt.date() if column.dtype == pl.Datetime else column})
     if column.dtype.is_numeric():
         return Days({"": days_of_numbers(column)})
-    column = column.cast(pl.String)
+    column = column.cast(pl.String).str.replace(r"[T ]\d\d?:\d\d(?::\d\d)?(?:[.Z+-]\S*)?$", "")  # far fewer to parse
     cells = column.filter(column.str.len_bytes() <= _LONGEST).unique()
     clean = cells.str.normalize("NFKC").str.strip_chars().str.to_lowercase()
     days = days_of_numbers(clean.cast(pl.Float64, strict=False))

@@ -84,7 +84,8 @@ def kind_of_numbers(values: pl.Series, cells: pl.Series, n_rows: int) -> Kind:
         counting = 0.9 < span < (10 if distinct >= 30 and values.is_sorted() else 1.2)
         long_code = low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}") and high - low < 0.1 * high
         mobile = 1.0e9 <= low <= high < 1.1e9  # a Korean number that lost its leading zero to a spreadsheet
-        if counting or mobile or long_code or low >= 1e14:
+        huge = high >= 1e15 and not (cells.dtype.is_float() or as_text(cells).str.contains("[eE.]").any())
+        if counting or mobile or long_code or huge:
             return "id"
     coded = distinct <= _FEW_CODES and (words.CODED.search(name) or words.PERIOD.search(name))
     return "category" if coded else "number"

@@ -8,30 +8,15 @@ MISSING = frozenset(
     {"", "-", "--", "–", "—", ".", "?", "na", "n/a", "n.a.", "nan", "nat", "null", "none", "<na>", "\\n", "inf", "-inf"}
     | {"infinity", "-infinity", "#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
-_NO_NUMBER = [
-    *MISSING,
-    "missing",
-    "unknown",
-    "없음",
-    "미상",
-    "모름",
-    "결측",
-    "무응답",
-    "미응답",
-    "해당없음",
-    "해당 없음",
-]
+_NO_ANSWER = ("missing", "unknown", "없음", "미상", "모름", "결측", "무응답", "미응답", "해당없음", "해당 없음")
+_NO_NUMBER = pl.Series([[*MISSING, *_NO_ANSWER]])
 _LONGEST = 48  # bytes in a number with its unit
 
-_PARTS = (
-    r"^(?<open>[-+(]?) ?(?<currency>(?:US)?[\p{Sc}\\]|KRW|USD|EUR)? ?(?<sign>-?)"
-    r"(?<digits>[.,]?[0-9]+(?:[.,][0-9]+|[ '’][0-9]{3})*\.?)(?<power>[eE][-+]?[0-9]+)?"
-    r" ?(?<unit>[\p{L}\p{Sc}%°][\p{L}/.]{0,6}[23]?)?(?<close>[-)]?)$"
-)
-_GROUPED = r"[1-9][0-9]{0,2}(?:[%s '’][0-9]{2,3})*[%s '’][0-9]{3}"
-_VALID = {
-    ".": rf"^(?:[0-9]*|{_GROUPED % (',', ',')})(?:\.[0-9]*)?$",
-    ",": rf"^(?:[0-9]*|{_GROUPED % ('.', '.')})(?:,[0-9]*)?$".replace("{2,3}", "{3}"),
+_BEFORE = r"^[-+(]? ?(?:(?:US)?[\p{Sc}\\]|KRW|USD|EUR)? ?-?"
+_AFTER = r"(?:[eE][-+]?[0-9]+)? ?(?:[\p{L}\p{Sc}%°][\p{L}/.]*)?[-)]?$"
+_FORMS = {
+    ".": _BEFORE + r"(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:[, '’][0-9]{2,3})*[, '’][0-9]{3})(?:\.[0-9]*)?|\.[0-9]+)" + _AFTER,
+    ",": _BEFORE + r"(?:(?:[0-9]+|[1-9][0-9]{0,2}(?:[. '’][0-9]{3})+)(?:,[0-9]+)?|,[0-9]+)" + _AFTER,
 }
 
 
@@ -66,15 +51,19 @@ def _finite(column: pl.Series) -> pl.Series:
 
 def read_numbers(column: pl.Series) -> Numbers:
     plain = _finite(column.cast(pl.Float64, strict=False))
-    rest = column.filter(plain.is_null()).drop_nulls()
-    if rest.str.strip_chars().str.head(_LONGEST).str.to_lowercase().is_in(_NO_NUMBER).all():
-        # Only 1.234 could be anything but what it seems, and any other use of a point settles that.
-        dotted = column.filter(plain.is_not_null() & column.str.contains(".", literal=True))
-        if dotted.is_empty():
-            return Numbers({".": plain, ",": plain}, plain.count())
-        if not dotted.head(100).str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$").all():
-            return Numbers({".": plain, ",": plain.clear(len(plain))}, plain.count())
-    return _read_formatted(column)
+    if plain.count() < column.count() and not _is_missing(column.filter(plain.is_null())).all():
+        return _read_formatted(column)
+    # Only 1.234 could be anything but what it seems, and any other use of a point settles that.
+    pointed = column.str.contains(r"[0-9]\.|\.[0-9]")
+    if not pointed.any():
+        return Numbers({".": plain, ",": plain}, plain.count())
+    if column.filter(pointed).head(100).str.contains(r"^-?[1-9][0-9]{0,2}\.[0-9]{3}$").all():
+        return _read_formatted(column)
+    return Numbers({".": plain, ",": plain.clear(len(plain))}, plain.count())
+
+
+def _is_missing(cells: pl.Series) -> pl.Series:
+    return cells.str.head(_LONGEST).str.strip_chars().str.to_lowercase().is_in(_NO_NUMBER)
 
 
 def plain_numbers(column: pl.Series) -> pl.Series:
@@ -87,20 +76,23 @@ def plain_numbers(column: pl.Series) -> pl.Series:
 
 
 def _read_formatted(column: pl.Series) -> Numbers:
-    cells = column.filter(column.str.len_bytes() <= _LONGEST).unique()
+    filled = column.count() - int(_is_missing(column.filter(column.str.len_bytes() <= _LONGEST)).sum())
+    cells = column.filter((column.str.len_bytes() <= _LONGEST) & column.str.contains(r"^\P{L}*(?:[A-Z]{2,3}\W*)?\d"))
+    cells = cells.unique()
     clean = cells.str.normalize("NFKC").str.strip_chars().str.replace("−", "-", literal=True)
-    parts = clean.str.extract_groups(_PARTS).struct.unnest()
-    units = parts["unit"].str.to_lowercase().drop_nulls()
+    fitting = {mark: clean.str.contains(form) for mark, form in _FORMS.items()}
+    if not any(fits.any() for fits in fitting.values()):
+        return Numbers(dict.fromkeys(_FORMS, column.clear().cast(pl.Float64).clear(len(column))), filled)
+    front = clean.str.replace(r"[^0-9]+$", "")
+    digits = front.str.replace(r"^[^0-9.,]+", "")
     # 5 kg and 300 g cannot be compared, so only the commonest unit is read.
-    unit = pl.col("unit").is_null() | (pl.col("unit").str.to_lowercase() == (units.mode().min() or ""))
-    negative = pl.col("open").is_in(["-", "("]) | (pl.col("sign") == "-") | (pl.col("close") == "-")
-    paired = (pl.col("open") == "(") == (pl.col("close") == ")")
+    unit = clean.str.strip_prefix(front).str.strip_chars(" .-)").str.to_lowercase()
+    usable = (unit == "") | (unit == (unit.filter(unit != "").mode().min() or ""))
+    usable &= clean.str.starts_with("(") == clean.str.ends_with(")")
+    sign = 1 - 2 * clean.str.contains(r"^\(|^[^0-9]*-|-$").cast(pl.Float64)
     values = {}
-    for mark, valid in _VALID.items():
-        digits = pl.col("digits").str.replace_all(f"[^0-9{mark}]", "").str.replace(",", ".", literal=True)
-        number = (digits + pl.col("power").fill_null("")).cast(pl.Float64, strict=False)
-        signed = pl.when(negative).then(-number).otherwise(number)
-        parsed = parts.select(pl.when(unit & paired & pl.col("digits").str.contains(valid)).then(signed)).to_series()
-        values[mark] = column.replace_strict(cells, _finite(parsed), default=None, return_dtype=pl.Float64)
-    missing = cells.filter(clean.str.to_lowercase().is_in(_NO_NUMBER))
-    return Numbers(values, column.count() - int(column.is_in(missing.implode()).sum()))
+    for mark, fits in fitting.items():
+        number = digits.str.replace_many(dict.fromkeys(".,'’ ", "") | {mark: "."}).cast(pl.Float64, strict=False)
+        number = _finite(number * sign).set(~(fits & usable), None)
+        values[mark] = column.replace_strict(cells, number, default=None, return_dtype=pl.Float64)
+    return Numbers(values, filled)

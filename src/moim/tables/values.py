@@ -22,10 +22,12 @@ def _text(value: object) -> str | None:
 
 def series_of(name: str, values: Sequence[Any]) -> pl.Series:
     """A column of the values' one type. Mixed types become text, so that no cell is lost."""
-    values = [None if isinstance(value, float) and value != value else value for value in values]
     types = set(map(type, values)) - {type(None)}
-    if types == {int, float}:
-        return pl.Series(name, values, pl.Float64, strict=False)
+    if float in types and types <= {int, float}:
+        return pl.Series(name, values, pl.Float64, strict=False).fill_nan(None)
+    if float in types:  # pandas marks any missing cell with NaN
+        values = [None if isinstance(value, float) and value != value else value for value in values]
+        types = set(map(type, values)) - {type(None)}
     if len(types) == 1 and types != {dict}:
         with suppress(TypeError, ValueError, OverflowError, pl.exceptions.PolarsError):
             series = pl.Series(name, values)

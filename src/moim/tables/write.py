@@ -1,14 +1,13 @@
 """Tables to files in which text stays text."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
 from moim.core.errors import MoimError
 from moim.core.progress import notice
+from moim.tables.sheet import write_sheet
 
 FORMATS = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl")
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL = 1_048_575, 16_384, 32_767
@@ -40,7 +39,7 @@ def write_table(frame: pl.DataFrame, path: Path) -> Path:
         notice(f"Writing {path.stem}.csv instead of {path.name}: {obstacle}.")
         kind, path = "csv", path.with_suffix(".csv")
     if kind == "xlsx":
-        _write_sheet(_flat(frame), path)
+        write_sheet(_flat(frame), path)
     elif kind in ("csv", "tsv"):
         safe = pl.DataFrame([_defused(column) for column in _flat(frame)])
         safe.columns = _defused(pl.Series(frame.columns)).to_list()
@@ -76,54 +75,3 @@ def _defused(column: pl.Series) -> pl.Series:
         if figures.sum() > 0.8 * column.count():
             risky &= ~figures
     return ("'" + column).zip_with(risky.fill_null(False), column).alias(column.name)
-
-
-def _write_sheet(frame: pl.DataFrame, path: Path) -> None:
-    import xlsxwriter
-
-    frame = pl.DataFrame([_for_sheet(column) for column in frame])
-    try:
-        with xlsxwriter.Workbook(path, {"constant_memory": True, "tmpdir": path.parent, "use_zip64": True}) as book:
-            sheet = book.add_worksheet(path.stem[:31] if path.stem.isalnum() else None)
-            writers = [_start_column(book, sheet, j, column) for j, column in enumerate(frame)]
-            sheet.freeze_panes(1, 0)
-            sheet.autofilter(0, 0, frame.height, frame.width - 1)
-            for i, row in enumerate(frame.iter_rows(), 1):
-                for j, cell in enumerate(row):
-                    if cell is not None:
-                        writers[j](i, j, cell)
-    except xlsxwriter.exceptions.FileCreateError as error:
-        raise error.args[0] from None
-
-
-def _start_column(book: Any, sheet: Any, j: int, column: pl.Series) -> Callable[[int, int, Any], object]:
-    """Write the header and return the writer of the column's cells, which never guesses at a formula or a link."""
-
-    def write_text(row: int, col: int, text: str, *style: Any) -> None:
-        if text.startswith("<r>"):  # whole, XlsxWriter would take it for the markup of rich text
-            sheet.write_rich_string(row, col, text[0], text[1], text[2:])
-        else:
-            sheet.write_string(row, col, text, *style)
-
-    write_text(0, j, column.name, book.add_format({"bold": True}))
-    longest = max(len(str(cell).encode()) for cell in (column.name, *column.head(100)))
-    shown = "yyyy-mm-dd" + " hh:mm:ss" * (column.dtype == pl.Datetime) if column.dtype.is_temporal() else None
-    sheet.set_column(j, j, min(60, max(longest, 6) + 3), shown and book.add_format({"num_format": shown}))
-    if column.dtype == pl.String:
-        return write_text
-    return sheet.write_datetime if shown else sheet.write_boolean if column.dtype == pl.Boolean else sheet.write_number
-
-
-def _for_sheet(column: pl.Series) -> pl.Series:
-    """Excel has 15 digits, no infinity, no time zone and no day before 1900. What it would change goes as text."""
-    dtype = column.dtype
-    if dtype.is_float():
-        column = column.fill_nan(None)
-        if column.is_infinite().any():
-            return column.cast(pl.String)
-        return column if dtype == pl.Float64 else column.cast(pl.String).cast(pl.Float64)
-    if dtype.is_numeric():
-        return column.cast(pl.String) if (column.cast(pl.Float64).abs() >= 1e15).any() else column
-    if dtype in (pl.Date, pl.Datetime) and not getattr(dtype, "time_zone", None) and (column.dt.year() > 1900).all():
-        return column
-    return column if dtype == pl.Boolean else column.cast(pl.String)
