@@ -106,6 +106,12 @@ def test_large_inputs_are_imitated_and_need_no_model_later(english, english_mode
     assert agreement(encoded, english[1]) > 0.9
 
 
+def test_an_imitation_sets_apart_comments_that_share_a_new_word(english, english_model, monkeypatch):
+    monkeypatch.setattr(encoder_module, "_FIT_COMMENTS", 40)
+    old, new, other = rows(fit_text(english[0])[0].encode(["my card", "my card voucher", "voucher card"]))
+    assert new @ other > new @ old
+
+
 def test_odd_texts_all_get_a_vector(korean):
     encoded = fit_text([*korean[0], *ODD, None, "없음"])[1]
     assert (encoded.inverse[:-2] >= 0).all()

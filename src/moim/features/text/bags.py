@@ -11,6 +11,8 @@ from scipy import sparse
 from moim.core.types import Array
 from moim.features.text.words import Tokens, Word
 
+# A word's hash fills these bits of a key. The bits above mark pairs, runs of letters and morphemes.
+WORD_BITS = 0xFFFFFFFF
 # What a pair of words and a run of letters count for, beside a whole word.
 _PAIR_WEIGHT = 0.7
 _LETTERS_WEIGHT = 0.35

@@ -19,6 +19,9 @@ _CONTEXT_PRIOR = 12
 _FOCUS = 0.25
 # What a word without a pretrained vector counts for beside one with. More helps brand names, and adds noise.
 _UNKNOWN_SHARE = 0.7
+# What a word that the fit never learnt counts for beside a whole comment. More sets new themes apart, and adds noise.
+# An imitation needs more, since no other view of its comments knows the word.
+_UNKNOWN_TERM, _UNKNOWN_TO_IMITATION = 0.1, 0.55
 # The ridge penalty, against rows of length 1, and the steps of its solver; more steps no longer change the groups.
 _PENALTY = 0.4
 _SOLVER_STEPS = 12
@@ -69,7 +72,7 @@ def latent_view(name: str, bag: Bag, weights: Array, width: int) -> TermView:
     if rows.nnz:
         rank = min(width, *rows.shape)
         axes[:, :rank] = randomized_svd(rows, rank, n_iter=3, random_state=0, flip_sign=False)[2].T
-    return TermView.of(name, bag, axes * weights[:, None])
+    return TermView.of(name, bag, axes * weights[:, None], _UNKNOWN_TERM)
 
 
 def context_view(bag: Bag, vectors: Array, width: int) -> TermView:
@@ -89,7 +92,7 @@ def context_view(bag: Bag, vectors: Array, width: int) -> TermView:
     use = rows.sum(axis=0)
     contexts -= use @ contexts / (use.sum() + 1)
     axes, spread = _main_axes(unit(rows @ contexts), width)
-    return TermView.of("terms", bag, contexts @ (axes / np.sqrt(spread)) * weights[:, None])
+    return TermView.of("terms", bag, contexts @ (axes / np.sqrt(spread)) * weights[:, None], _UNKNOWN_TERM)
 
 
 def informative_rows(bag: Bag, costs: Array, budget: float) -> Array:
@@ -129,4 +132,4 @@ def imitating_view(bag: Bag, read: Array, vectors: Array) -> TermView:
     weights = bag.rarity() ** 1.5  # a rare word must be learnt from its few comments, so it is shrunk less
     known = _weighted(bag, weights)[read]
     table = np.hstack(map_blocks(lambda a, b: _ridge(known, vectors[:, a:b].copy()), vectors.shape[1], 48))
-    return TermView.of("wording", bag, table * weights[:, None])
+    return TermView.of("wording", bag, table * weights[:, None], _UNKNOWN_TO_IMITATION)

@@ -10,16 +10,13 @@ import numpy as np
 from moim.core.errors import MoimError
 from moim.core.types import Array, State
 from moim.features.text import korean
-from moim.features.text.bags import BAGS, Bag, term_key, word_bag
+from moim.features.text.bags import BAGS, WORD_BITS, Bag, term_key, word_bag
 from moim.features.text.models import load_reader
 from moim.features.text.words import Tokens
 
 # Term vectors are scaled so that a usual comment has length 1. One much shorter than this says little, and stays short.
 _FAINT_LENGTH = 0.3
-# The length of an unknown term's vector: enough to bring together comments that share nothing else, too little to blur.
-_UNKNOWN_LENGTH = 0.1
 _STEPS = 2**15 - 1
-_TERM_BITS = 0xFFFFFFFF  # of a key in `morpheme_bag`; the morpheme's number is above them
 
 
 @dataclass(frozen=True)
@@ -84,14 +81,16 @@ class TermView:
     keys: Array
     directions: Array  # int8
     lengths: Array
+    unknown: float  # the length of the arbitrary vector that stands in for a word not among `keys`
 
     @classmethod
-    def of(cls, name: str, bag: Bag, table: Array) -> "TermView":
+    def of(cls, name: str, bag: Bag, table: Array, unknown: float) -> "TermView":
         """Pack `table`, which has a row for each of the bag's keys."""
         sizes = np.linalg.norm(bag.values @ table, axis=1)
         usual = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
         steps = np.abs(table).max(axis=1, initial=1e-20) / 127
-        return cls(name, bag.keys, np.rint(table / steps[:, None]).astype(np.int8), (steps / usual).astype(np.float32))
+        directions = np.rint(table / steps[:, None]).astype(np.int8)
+        return cls(name, bag.keys, directions, (steps / usual).astype(np.float32), unknown)
 
     @property
     def width(self) -> int:
@@ -102,8 +101,8 @@ class TermView:
         known, places = _find(self.keys, bag.keys)
         table = np.zeros((len(known), self.width), np.float32)
         table[known] = self.directions[places] * self.lengths[places, None]
-        if self.bag == "terms":
-            table[~known] = _UNKNOWN_LENGTH * scatter(bag.keys[~known], self.width)
+        new_words = ~known & (bag.keys <= WORD_BITS)
+        table[new_words] = np.float32(self.unknown) * scatter(bag.keys[new_words], self.width)
         return unit(bag.values @ table, _FAINT_LENGTH)
 
 
@@ -125,14 +124,14 @@ class MorphemeView:
     def apply(self, batch: Batch) -> Array:
         bag, cosines = morpheme_bag(batch.tokens, self.landmarks, self.keys, self.weights)
         table, missing = _project(cosines, self.axes, self.offset), ~cosines.any(axis=1)
-        table[missing] = np.float32(self.unknown) * scatter(bag.keys[missing] & _TERM_BITS, self.width)
+        table[missing] = np.float32(self.unknown) * scatter(bag.keys[missing] & WORD_BITS, self.width)
         return unit(bag.values @ table)
 
 
 def morpheme_bag(tokens: Tokens, marks: Sequence[korean.Landmark], keys: Array, weights: Array) -> tuple[Bag, Array]:
     """The comments' morphemes, weighted by their terms, and each morpheme's cosines with the landmarks."""
     bag = word_bag(tokens, lambda word: [word.morpheme << 32 | term_key(word)] if word.weight else [])
-    known, places = _find(keys, bag.keys & _TERM_BITS)
+    known, places = _find(keys, bag.keys & WORD_BITS)
     scale = np.ones(len(known), np.float32)
     scale[known] = weights[places]
     bag.values.data *= scale[bag.values.indices]
