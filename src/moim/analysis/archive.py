@@ -77,8 +77,8 @@ def _read_state(archive: zipfile.ZipFile, size: int, path: Path) -> State:
     @cache
     def array(name: str) -> Array:
         values = np.lib.format.read_array(io.BytesIO(_read_member(archive, name)), allow_pickle=False)
-        if values.dtype.kind not in "biuf":
-            raise ValueError(f"{name} is not numeric")
+        if values.dtype.kind not in "biuf" or np.isnan(values).any():
+            raise ValueError(f"{name} holds something other than numbers")
         return np.asarray(values, values.dtype.newbyteorder("="), order="C")
 
     def restore(value: Any) -> Any:

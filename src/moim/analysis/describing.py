@@ -83,11 +83,8 @@ def explain(
 ) -> list[Group]:
     """Add what the columns that were not clustered say about each group."""
     k, days = len(groups), totals.days
-    context = frame.select(pl.selectors.by_name(roles.context, require_all=False))
-    means = ratings(
-        context.select(pl.selectors.by_name([roles.rating] if roles.rating else [], require_all=False)), labels, k
-    )
-    common = over_represented(context, labels, k)
+    means = ratings(frame.select(name for name in [roles.rating] if name in frame), labels, k)
+    common = over_represented(frame.select(name for name in (roles.label, *roles.context) if name in frame), labels, k)
     moves = trends(days["day"], grouping.positions(days["leaf"].to_numpy()), k, days["count"].to_numpy())
     return [
         replace(group, traits=(*group.traits, *traits), ratings=rated, trend=trend)

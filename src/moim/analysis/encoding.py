@@ -77,8 +77,21 @@ def encode(frame: pl.DataFrame, roles: Roles, encoder: Encoder, vectors: Any = N
     return Features(frame, matrix[~empty] if empty.any() else matrix, np.where(empty, -1, np.cumsum(~empty) - 1))
 
 
-def encoder_from_state(state: State, roles: Roles) -> Encoder:
-    return TableEncoder.from_state(state) if roles.text is None else TextEncoder.from_state(state)
+def encoder_from_state(state: State, roles: Roles, width: int) -> Encoder:
+    """A saved encoder, which must read the roles' columns and give rows of this width."""
+    encoder: Encoder
+    if roles.text is None:
+        encoder = TableEncoder.from_state(state)
+        schema = {c.name: pl.Float64 if c.kind == "number" else pl.String for c in roles.columns if c.role == "feature"}
+        blank = encoder.transform(pl.DataFrame(schema=schema).clear(1))
+        numbers = {name for name in schema if schema[name] == pl.Float64}
+        fits = blank.shape[1] == width and np.isfinite(blank).all() and numbers == set(encoder.layout.numbers)
+    else:
+        encoder = TextEncoder.from_state(state)
+        fits = sum(block.view.width for block in encoder.blocks) == width
+    if not fits:
+        raise ValueError("the encoder does not fit the anchors")
+    return encoder
 
 
 def _read_vectors(vectors: Any) -> Any:

@@ -129,11 +129,11 @@ class Model:
 
     @classmethod
     def from_state(cls, state: State) -> "Model":
-        roles = Roles.from_state(state["roles"])
+        roles, anchors = Roles.from_state(state["roles"]), Anchors.from_state(state["anchors"])
         model = cls(
             roles,
-            encoder_from_state(state["encoder"], roles),
-            Anchors.from_state(state["anchors"]),
+            encoder_from_state(state["encoder"], roles, anchors.index.points.shape[1]),
+            anchors,
             state["anchor_coordinates"].astype(np.float32),
             state["leaf_sizes"].astype(np.int64, casting="safe"),
             {level: Grouping.from_state(state["levels"][level]) for level in LEVELS if level in state["levels"]},
@@ -158,6 +158,7 @@ class Model:
             and self.leaf_sizes.shape == leaves
             and self.leaf_sizes.min() >= 0 < self.leaf_sizes.sum()
             and all(grouping.of_leaf.shape == leaves for grouping in self.groupings.values())
+            and all(isinstance(value, str) for column in self.roles.columns for value in vars(column).values())
             and self.level in self.groupings
             and self.verdict in ("clear", "weak", "none")
         )

@@ -159,7 +159,9 @@ def place_table(model: Model, table: Table, vectors: Any = None) -> tuple[Featur
 
 def find_themes(model: Model, features: Features, placement: Placement, placed: Placed) -> tuple[Array, list[str]]:
     """Each input row's new theme, largest first, or -1; and the themes' names."""
-    theme = features.spread(new_themes(features.matrix, placement, model.anchors), -1)
+    theme = features.spread(
+        new_themes(features.matrix, placement, model.anchors, topics=model.roles.text is not None), -1
+    )
     sizes = np.bincount(theme + 1, minlength=1)[1:]
     if not len(sizes):
         return theme, []

@@ -1,5 +1,6 @@
 """Rows that have been placed, and everything that can be said about them under a model's names."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -96,7 +97,9 @@ class Run:
             language=language_of(model.roles, model.encoder),
         )
         if self.fit is None:
-            return replace(data, n_rows_before=int(model.leaf_sizes.sum()))
+            command = ["moim", "assign", model.path.name if model.path else "model.moim", self.table.name]
+            call = shlex.join([*command, "--level", model.level]) if self.table.format else "model.assign(data)"
+            return replace(data, n_rows_before=int(model.leaf_sizes.sum()), command=call)
         options, consensus = self.fit.options, self.fit.consensus
         evidence = Evidence(
             consensus.verdict,

@@ -39,10 +39,12 @@ class _Stages:
     def __call__(self, kind: Kind, message: str) -> None:
         if kind == "notice":
             self.screen.print(plain(f"  {message}", "yellow"), soft_wrap=True)
-        elif message != self.title:
+            return
+        title = message.partition(" · ")[0]  # what follows says how far the stage has come
+        if title != self.title:
             self.finish()
-            self.title, self.started = message, time.perf_counter()
-            self.spinner.update(text=plain(message))
+            self.title, self.started = title, time.perf_counter()
+        self.spinner.update(text=plain(message))
 
     def finish(self) -> None:
         if self.title:

@@ -8,6 +8,7 @@ from scipy.spatial.distance import pdist
 from moim.cluster.communities import communities
 from moim.consensus.anchors import VOTERS, Anchors, Placement
 from moim.core.neighbors import NeighborIndex, Neighbors, neighbor_graph
+from moim.core.rows import distinct_rows
 from moim.core.types import Array
 
 # The most rows that get a second look. It bounds the time, which is then about that of one neighbour graph.
@@ -21,13 +22,17 @@ ISLAND_ANCHORS = 100
 RARE_GAP = 1.1
 
 # Fewer rows than this are chance more often than a theme.
-THEME_ROWS = 8
-# How many times more new rows than expected, per anchor, lie around a row of a theme.
-THEME_CROWDING = 3.0
-# The median strangeness of a theme. A known group that merely grew is as crowded, but stays near 1.
-THEME_STRANGENESS = 1.15
-# Lower keeps a large theme whole; higher tells neighbouring themes apart.
-THEME_RESOLUTION = 0.3
+THEME_ROWS = 6
+# Contrasts are in radians. A row's, averaged with its neighbours', makes it a candidate; lower blurs themes' edges.
+CANDIDATE_CONTRAST = 0.22
+# A theme's mean contrast must pass this by a margin for chance. Lower makes themes of the fringes of known groups.
+THEME_CONTRAST = 0.17
+# That margin times the root of the theme's size, and the resolution at which candidates are split into themes.
+# Topics touch one another, while a table's groups have gaps between them and its neighbours overlap more by chance.
+TOPIC_MARGIN, TOPIC_RESOLUTION = 0.75, 1.0
+TABLE_MARGIN, TABLE_RESOLUTION = 1.15, 0.05
+# A row's nearest few count as its own however many anchors are nearer, or a small theme would fall apart.
+_CLOSEST = 3
 
 
 def stranded_anchors(graph: Neighbors, fence: float) -> Array:
@@ -38,18 +43,18 @@ def stranded_anchors(graph: Neighbors, fence: float) -> Array:
     return overreaching | (np.bincount(pieces)[pieces] < ISLAND_ANCHORS)
 
 
-def rare_groups(X: Array, anchors: Anchors, stranded: Array) -> list[Array]:
+def rare_groups(X: Array, anchors: Anchors, stranded: Array, smallest: int = RARE_ROWS) -> list[Array]:
     """The positions in X of each tight group that lies apart from every anchor that is not stranded.
 
     X holds distinct suspects: outliers, and rows whose nearest anchor is stranded.
     """
-    if len(X) < RARE_ROWS or stranded.all():
+    if len(X) < smallest or stranded.all():
         return []
-    edges = _edges(neighbor_graph(X, 2 * VOTERS).indices)
-    pieces = _members(connected_components(edges.multiply(edges.T), directed=False)[1], RARE_ROWS)
+    edges = _edges(neighbor_graph(X, min(2 * VOTERS, smallest - 1)).indices)
+    pieces = _members(connected_components(edges.multiply(edges.T), directed=False)[1], smallest)
     if not pieces:
         return []
-    mainland = NeighborIndex.build(anchors.index.points[~stranded])
+    mainland = NeighborIndex.build(anchors.index.points[~stranded]) if stranded.any() else anchors.index
 
     def is_apart(rows: Array) -> bool:
         some = X[rows[: 4 * RARE_ROWS]]
@@ -58,9 +63,78 @@ def rare_groups(X: Array, anchors: Anchors, stranded: Array) -> list[Array]:
     return [rows for rows in pieces if is_apart(rows)]
 
 
-def new_themes(X: Array, placement: Placement, anchors: Anchors) -> Array:
-    """Each of these distinct rows' theme, from 0, or -1 for a row that the anchors account for."""
-    return np.full(len(X), -1)
+def new_themes(X: Array, placement: Placement, anchors: Anchors, *, topics: bool = False) -> Array:
+    """Each row's new theme, from 0, or -1 where the anchors account for it. The rows' order changes nothing."""
+    distinct = distinct_rows(X)
+    fresh = distinct.first[placement.neighbors.distances[distinct.first, 0] > 0]
+    # With many more new rows than anchors, every row's neighbours would be new.
+    sample, rest = np.split(fresh, [min(SECOND_LOOK_ROWS, 2 * len(anchors.leaf))])
+    themes, near = np.full(len(X), -1), placement.neighbors
+    if len(sample) >= THEME_ROWS:
+        to_anchors = Neighbors(near.indices[sample], near.distances[sample])
+        themes[sample] = _crowds(X[sample], to_anchors, anchors.index, topics)
+    # A tight group of outliers is a theme even beside a group that grew, or if the sample holds little of it.
+    strays = fresh[placement.outlier[fresh]][:SECOND_LOOK_ROWS]
+    smallest = int(np.clip(VOTERS * len(fresh) / len(anchors.leaf), VOTERS, RARE_ROWS))
+    for rows in rare_groups(X[strays], anchors, np.zeros(len(anchors.leaf), bool), smallest):
+        if themes[strays[rows]].max() < 0:
+            themes[strays[rows]] = themes.max() + 1
+    rest = rest[themes[rest] < 0]
+    if len(rest) and themes.max() >= 0:
+        decided = fresh[~np.isin(fresh, rest)]
+        nearest = NeighborIndex.build(X[decided]).query(X[rest], 1)
+        follows = nearest.distances[:, 0] < near.distances[rest, 0]
+        themes[rest[follows]] = themes[decided[nearest.indices[follows, 0]]]
+    return themes[distinct.first][distinct.inverse]
+
+
+def _crowds(X: Array, to_anchors: Neighbors, index: NeighborIndex, topics: bool) -> Array:
+    """Number the sets of new rows whose neighbours are new, while those of the anchors beside them are not.
+
+    This is the nearest-neighbour two-sample test (Schilling 1986), made local. In a known group that merely grew, new
+    rows and anchors are mixed, so both see the same share of new rows, however high. A theme need not be far away.
+    """
+    among = neighbor_graph(X, VOTERS)
+    is_near = _among_nearest(among.distances, to_anchors.distances)
+    contrast = _angle(is_near.sum(axis=1)) - _angle(_seen_by_anchors(X, to_anchors.indices[:, :2], index))
+    edges = _edges(among.indices, is_near | (np.arange(is_near.shape[1]) < _CLOSEST))
+    edges += edges.T
+    candidates = np.flatnonzero((contrast + edges @ contrast) / (1 + edges.sum(axis=1)) > CANDIDATE_CONTRAST)
+    themes = np.full(len(X), -1)
+    if len(candidates) < THEME_ROWS:
+        return themes
+
+    margin, resolution = (TOPIC_MARGIN, TOPIC_RESOLUTION) if topics else (TABLE_MARGIN, TABLE_RESOLUTION)
+    # Themes are as fine as communities of all the rows would be, however few the candidates.
+    pieces = communities(edges[candidates][:, candidates], resolution * len(candidates) / (len(X) + len(index.points)))
+    for rows in _members(pieces, THEME_ROWS):
+        if contrast[candidates[rows]].mean() > THEME_CONTRAST + margin / np.sqrt(len(rows)):
+            themes[candidates[rows]] = themes.max() + 1
+    for _ in range(2):  # rows at a theme's edge have less contrast, and join by their closest neighbours
+        around = np.where(is_near, themes[among.indices], -1)
+        joins = (themes < 0) & ((around == around[:, :1]).sum(axis=1) >= _CLOSEST)
+        themes[joins] = around[joins, 0]
+    return themes
+
+
+def _seen_by_anchors(X: Array, beside: Array, index: NeighborIndex) -> Array:
+    """For each row, how many rows of X the anchors `beside` it have among their nearest, on average."""
+    distinct, which = np.unique(beside, return_inverse=True)
+    points = index.points[distinct]
+    to_new, to_anchors = NeighborIndex.build(X).query(points, VOTERS), index.query(points, VOTERS + 1)
+    seen = _among_nearest(to_new.distances, to_anchors.distances[:, 1:]).sum(axis=1)
+    return seen[which.reshape(beside.shape)].mean(axis=1)
+
+
+def _among_nearest(to_new: Array, to_anchors: Array) -> Array:
+    """Which of each row's new neighbours are still among its nearest once the anchors compete."""
+    rank = np.argsort(np.argsort(np.hstack([to_anchors, to_new]), axis=1, kind="stable"), axis=1)
+    return rank[:, to_anchors.shape[1] :] < VOTERS
+
+
+def _angle(count: Array) -> Array:
+    """Anscombe's transform of a count of neighbours, on which chance has the same spread at any share."""
+    return np.arcsin(np.sqrt((count + 3 / 8) / (VOTERS + 3 / 4)))
 
 
 def _edges(indices: Array, keep: Array | None = None) -> sparse.csr_array:

@@ -1,0 +1,112 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.datasets import make_blobs
+
+import moim
+from moim.cli import main
+
+OUTPUTS = ["groups.csv", "model.moim", "report.html", "rows.csv", "summary.json"]
+
+
+@pytest.fixture
+def run(capsys, tmp_path, monkeypatch):
+    """Runs the command beside shops.csv, and returns its exit code, output and error output."""
+    monkeypatch.chdir(tmp_path)
+    X, kind = make_blobs([40, 30, 20], centers=[(0, 0), (20, 0), (0, 20)], random_state=0)
+    shops = {"id": [f"{i:05}" for i in range(90)], "x": X[:, 0], "[red]sales\x1b[2J": X[:, 1], "group": kind}
+    pl.DataFrame(shops).write_csv("shops.csv")
+    return lambda *arguments: (main(list(arguments)), *capsys.readouterr())
+
+
+def contents(folder):
+    return {path.name: path.read_bytes() for path in sorted(folder.iterdir())}
+
+
+def test_analyze_writes_the_folder_and_tells_what_it_found(run, tmp_path):
+    code, out, err = run("analyze", "shops.csv", "--label", "group")
+    assert (code, err) == (0, "")
+    assert list(contents(tmp_path / "shops-moim")) == OUTPUTS
+    assert all(
+        part in out for part in ("Voting", "Verdict: clear. 3 groups in 90 rows", "id (identifier)", "ARI 1.000")
+    )
+    assert "[red]sales" in out and "\x1b" not in out
+    rows, given = (pl.read_csv(name, infer_schema=False) for name in ("shops-moim/rows.csv", "shops.csv"))
+    assert rows.columns[4:] == ["moim_group", "group_name", "confidence", "outlier", "moim_x", "y"]
+    assert rows[:, :4].equals(given) and rows["moim_group"].equals(given["group"])
+    summary = json.loads((tmp_path / "shops-moim/summary.json").read_bytes())
+    assert (summary["verdict"], summary["n_rows"], summary["ari"]) == ("clear", 90, 1)
+
+
+def test_noise_is_called_noise_first(run):
+    np.save("noise.npy", np.random.default_rng(0).random((300, 4)))
+    assert run("analyze", "noise.npy")[1].split("\n\n")[1].startswith("Verdict: none.")
+
+
+def test_edit_then_assign(run, tmp_path):
+    run("analyze", "shops.csv", "--exclude", "group,id", "-o", "fit")
+    assert run("merge", "fit/model.moim", "0", "1", "--name", "Large")[0] == 0
+    assert run("rename", "fit", "2", "Small")[0] == 0
+    assert run("rename", "fit", "Small", "Tiny", "-o", "other.moim")[0] == 0
+    assert "Tiny" in run("groups", "other.moim")[1]
+    code, out, _ = run("assign", "fit/model.moim", "shops.csv", "-o", "fit", "--format", "xlsx")
+    assert code == 0 and "No new themes" in out
+    assert list(contents(tmp_path / "fit")) == [name.replace(".csv", ".xlsx") for name in OUTPUTS]
+    rows = pl.read_excel("fit/rows.xlsx")
+    assert sorted(rows.group_by("moim_group", "group_name").len().rows()) == [(0, "Large", 70), (2, "Small", 20)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("analyze missing.csv", "missing.csv"),
+        ("analyze empty.csv", "empty"),
+        ("analyze shops.csv --text comment", "'id', 'x'"),
+        ("analyze shops.csv -k 0", "1 or more"),
+        ("analyze shops.csv -k many", "-k"),
+        ("analyze shops.csv --format doc", "xlsx"),
+        ("analyze shops.csv --lang fr", "ko or en"),
+        ("analyze shops.csv -o shops.csv", "file is in the way"),
+        ("analyze rows.csv -o .", "overwrite the input"),
+        ("assign shops.csv shops.csv", "not a moim model"),
+        ("analyse shops.csv", "analyze"),
+    ],
+)
+def test_a_mistake_exits_2_with_one_line(arguments, cause, run, tmp_path):
+    (tmp_path / "empty.csv").touch()
+    (tmp_path / "rows.csv").write_bytes((tmp_path / "shops.csv").read_bytes())
+    before = contents(tmp_path)
+    code, out, err = run(*arguments.split())
+    assert code == 2 and cause in err and err.count("\n") == 1
+    assert "Voting" not in out and contents(tmp_path) == before
+
+
+@pytest.mark.parametrize(("fault", "code"), [(KeyboardInterrupt(), 130), (OSError(28, "No space left on device"), 2)])
+def test_a_run_that_fails_leaves_the_earlier_results(fault, code, run, tmp_path, monkeypatch):
+    def fail(*_):
+        raise fault
+
+    run("analyze", "shops.csv", "-o", "out")
+    before = contents(tmp_path / "out")
+    monkeypatch.setattr("moim.analysis.result.write_archive", fail)
+    assert run("analyze", "shops.csv", "-o", "out", "-k", "2")[0] == code
+    assert contents(tmp_path / "out") == before
+
+
+def test_the_demo_needs_no_network(run, tmp_path, monkeypatch):
+    monkeypatch.setattr("socket.socket", None)
+    code, out, _ = run("demo")
+    assert code == 0 and "model-written" in out and "▲ rising" in out
+    assert json.loads((tmp_path / "moim-demo/digits/summary.json").read_bytes())["ami"] > 0.8
+    assert list(contents(tmp_path / "moim-demo/comments")) == OUTPUTS
+
+
+def test_help_and_import_load_nothing_heavy():
+    heavy = "{'numpy', 'polars', 'numba', 'scipy', 'sklearn'} & set(sys.modules)"
+    script = f"import sys, moim.cli; moim.cli.main(['analyze', '--help']); moim.cli.main(['--version']); print({heavy})"
+    out = subprocess.run([sys.executable, "-c", script], capture_output=True, encoding="utf-8", check=True).stdout
+    assert out.splitlines()[-2:] == [f"moim {moim.__version__}", "set()"]
