@@ -112,6 +112,19 @@ def test_plain_text_has_a_row_for_each_line(read):
     assert read('a, "b\r\n\r\nc\x0cd\r\n', "a.txt").frame["text"].to_list() == ['a, "b', "", "c\x0cd"]
 
 
+def test_numbers_between_spaces_are_a_table(tmp_path):
+    np.savetxt(tmp_path / "a.txt", [[1.5, -2], [3, 4], [5, 6]], header="a b")
+    assert as_table(tmp_path / "a.txt").frame.cast(float).to_dict(as_series=False) == {
+        "a": [1.5, 3, 5],
+        "b": [-2, 4, 6],
+    }
+
+
+def test_one_column_under_a_title_or_with_no_name(read):
+    assert read("3월 고객의 소리\n\n불만사항\n느려요\n비싸요\n").frame.columns == ["불만사항"]
+    assert read("배송이 너무 늦어서 화가 나요\n비싸요\n").frame.height == 2
+
+
 def test_stray_quotes_join_no_rows(read):
     assert read('a,b\nx,5" screen\ny,7" screen\nz,"so" good\n').frame["b"].to_list()[:2] == ['5" screen', '7" screen']
 

@@ -17,8 +17,8 @@ SIZES = RNG.normal(size=N)
 COMMENTS = [f"배송이 {i}일이나 늦어서 너무 화가 납니다" for i in range(N)]
 
 
-def typed(columns, **options):
-    table = as_table(columns)
+def typed(data, **options):
+    table = as_table(data)
     return choose_roles(table, **options).typed(table)
 
 
@@ -116,6 +116,19 @@ def test_a_sparse_column_of_remarks_does_not_take_over_a_table():
     table = as_table({name: RNG.normal(size=N) for name in "abcd"} | {"comments": COMMENTS[:20] + [None] * 40})
     assert choose_roles(table).features == tuple("abcd")
     assert choose_roles(table, text="comments").context == tuple("abcd")
+
+
+def test_a_column_of_vectors_is_clustered_unless_there_are_comments():
+    vectors = RNG.normal(size=(N, 3))
+    assert np.array_equal(typed({"id": np.arange(N), "v": vectors.tolist()}).to_numpy(), vectors)
+    assert typed(pl.DataFrame({"text": COMMENTS, "v": vectors})).columns == ["text"]
+    assert typed(pl.DataFrame({"text": COMMENTS, "v": vectors}), columns=["v"]).columns == ["v_0", "v_1", "v_2"]
+
+
+def test_a_category_of_many_rare_values_only_explains():
+    assert choose_roles(as_table({"town": [f"t{i}" for i in range(100)] * 3, "a": RNG.normal(size=300)})).context == (
+        "town",
+    )
 
 
 def test_options_and_their_mistakes():

@@ -48,6 +48,13 @@ def test_a_workbook_changes_no_value(tmp_path):
     assert list(sheet.values) == rows and sheet["A1"].font.b and sheet["C2"].number_format == "yyyy-mm-dd hh:mm:ss"
 
 
+def test_numbers_around_an_na_stay_numbers(tmp_path):
+    frame = pl.DataFrame({"a": ["1.5", "N/A", "2"], "b": [1, 2, 3]})
+    path = write_table(frame, tmp_path / "rows.xlsx")
+    assert [cell.value for cell in openpyxl.load_workbook(path).active["A"]] == ["a", 1.5, "N/A", 2]
+    assert as_table(path).frame.equals(frame)
+
+
 @pytest.mark.parametrize("cells", [["😀" * 17_000], pl.repeat("a", 1_048_576, eager=True)], ids=["cell", "rows"])
 def test_what_excel_cannot_hold_is_not_cut(tmp_path, cells):
     said = []

@@ -22,7 +22,7 @@ def trends(days: pl.Series, labels: Array, k: int, counts: Array | None = None) 
     """
     rows = pl.DataFrame({"day": days, "group": labels, "count": np.ones(len(labels)) if counts is None else counts})
     rows = rows.drop_nulls().filter(pl.col("group") >= 0).group_by("day", "group").agg(pl.col("count").sum())
-    most = np.clip(rows["count"].sum() / _ROWS_PER_PERIOD, 6, _MOST_PERIODS)
+    most = np.clip(float(rows["count"].sum()) / _ROWS_PER_PERIOD, 6, _MOST_PERIODS)
     unit = next((unit for unit in _UNITS if rows["day"].dt.truncate(unit).n_unique() <= most), "1y")
     starts, period = np.unique(rows["day"].dt.truncate(unit).cast(pl.Int32).to_numpy(), return_inverse=True)
     if len(starts) < 2:

@@ -60,6 +60,13 @@ def _is_spaced(text: str, separator: str) -> bool:
     return f'{separator}"' not in head and bool(re.search(f'{re.escape(separator)} "[^"]+"[,;|\t\r\n]', head))
 
 
+def _is_aligned(lines: list[str]) -> bool:
+    """Whether these are rows of numbers with spaces between, as NumPy and instruments write them."""
+    numeric = all(re.fullmatch(r"[-+.\deE ]+", line) for line in lines)
+    grouped = all(re.fullmatch(r"\d{1,3}( \d{3,4})+", line) for line in lines)  # thousands, or phone numbers
+    return numeric and not grouped and len({len(line.split()) for line in lines} | {1}) == 2 and " " in lines[0].strip()
+
+
 def _separator(head: str) -> str:
     """The separator that cuts most rows, a header among them, into the same number of cells."""
 
@@ -123,6 +130,8 @@ def read_delimited(path: Path, encoding: str | None) -> Table:
         text = text.replace("\r", "\n")
     if declared := re.match(r'"?sep=(.)"?\r?\n', text):  # Excel's own hint
         text = text[declared.end() :]
+    if _is_aligned(text[:_HEAD_CHARS].splitlines()[1:20]):
+        text = "\n".join("\t".join(line.split()) for line in text.removeprefix("#").splitlines())
     top = text[:_HEAD_CHARS]
     separator = declared[1] if declared else _separator(top)
     head = list(islice(_records(top, separator), HEAD_ROWS))

@@ -43,9 +43,13 @@ def _top(rows: list[dict[int, str]]) -> int:
     used = [i for i, row in enumerate(rows) if row]
     width = int(np.quantile([len(rows[i]) for i in used], 0.75, method="higher"))
     near = used[:_TITLE_ROWS]
-    if width == 1:  # a title looks like any other row, so it takes a known name to tell the header
+    if width == 1:  # a title looks like any other row, so it takes a known name or a gap to tell
         named = (i for i in near[:5] if len(rows[i]) > 1 or words.COMMENT.fullmatch(words.key(*rows[i].values())))
-        return next(named, used[0])
+        sizes = [len(max(rows[i].values())) for i in used[:2]]
+        titled = (
+            len(used) > 2 and used[1] > used[0] + 1 and all(rows[used[1] : used[-1]]) and sizes[1] < min(sizes[0], 16)
+        )
+        return next(named, used[titled])
     top = next((i for i in near if len(rows[i]) > width / 2), used[0])
     if len(rows[top]) <= 2 and (len(rows[top]) < width or _has_values(rows[top]) or top > used[0]):
         # Lines such as "Exported, 2026-03-04" end at an empty row, which a full row of names follows.
@@ -80,6 +84,11 @@ def _is_data(row: dict[int, str], columns: list[int]) -> bool:
     return not (len(steps) == 1 and min(steps) > 0 and (len(cells) > 3 or cells[0] == "0" or len(cells[0]) == 4))
 
 
+def _is_sentence(cell: str) -> bool:
+    """A comment, and not a name or a survey's question."""
+    return len(cell.split()) > 3 and cell[-1] in ".!요다" and not words.COMMENT.search(words.key(cell))
+
+
 def _is_heading(row: dict[int, str], columns: list[int], width: int) -> bool:
     """Whether the row has no number, and has either names over most columns of numbers or units and nothing else."""
     if not row or _has_values(row):
@@ -99,8 +108,7 @@ def find_header(head: Sequence[Cells]) -> Header:
         notes.append(f"The table starts on row {top + 1}; the rows above it were taken as a title.")
     body = [row for row in rows[top + 1 :] if row][:30]
     columns = _value_columns(body[1:] or body)
-    first = next(iter(rows[top].values()))
-    if _is_data(rows[top], columns) or (len(rows[top]) == 1 and len(first.split()) > 3 and first[-1] in ".!요다"):
+    if _is_data(rows[top], columns) or (len(rows[top]) == 1 and _is_sentence(*rows[top].values())):
         return Header([], top, (*notes, "The first row holds data, not names, so the columns are numbered."))
     if len(body) > 3 and _is_heading(rows[top + 1], columns, len(rows[top])):
         upper, lower = rows[top], rows[top + 1]

@@ -51,7 +51,7 @@ def _finite(column: pl.Series) -> pl.Series:
 
 def read_numbers(column: pl.Series) -> Numbers:
     plain = _finite(column.cast(pl.Float64, strict=False))
-    if plain.count() < column.count() and not _is_missing(column.filter(plain.is_null())).all():
+    if plain.count() < column.count() and not is_missing(column.filter(plain.is_null())).all():
         return _read_formatted(column)
     # Only 1.234 could be anything but what it seems, and any other use of a point settles that.
     pointed = column.str.contains(r"[0-9]\.|\.[0-9]")
@@ -62,7 +62,7 @@ def read_numbers(column: pl.Series) -> Numbers:
     return Numbers({".": plain, ",": plain.clear(len(plain))}, plain.count())
 
 
-def _is_missing(cells: pl.Series) -> pl.Series:
+def is_missing(cells: pl.Series) -> pl.Series:
     return cells.str.head(_LONGEST).str.strip_chars().str.to_lowercase().is_in(_NO_NUMBER)
 
 
@@ -76,7 +76,7 @@ def plain_numbers(column: pl.Series) -> pl.Series:
 
 
 def _read_formatted(column: pl.Series) -> Numbers:
-    filled = column.count() - int(_is_missing(column.filter(column.str.len_bytes() <= _LONGEST)).sum())
+    filled = column.count() - int(is_missing(column.filter(column.str.len_bytes() <= _LONGEST)).sum())
     cells = column.filter((column.str.len_bytes() <= _LONGEST) & column.str.contains(r"^\P{L}*(?:[A-Z]{2,3}\W*)?\d"))
     cells = cells.unique()
     clean = cells.str.normalize("NFKC").str.strip_chars().str.replace("−", "-", literal=True)

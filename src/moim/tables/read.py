@@ -6,6 +6,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ import polars as pl
 from moim.core.errors import MoimError
 from moim.tables import values
 from moim.tables.delimited import read_delimited, read_text
-from moim.tables.table import Table, check_cells, check_memory, check_width
+from moim.tables.table import Table, check_cells, check_memory, check_width, column_names
 from moim.tables.workbook import read_workbook
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
@@ -55,6 +56,8 @@ def as_table(data: Any, *, sheet: str | int | None = None, encoding: str | None 
         cause = "has a header but no rows" if table.format in ("csv", "tsv", "xlsx") else "has no rows"
         raise MoimError(f"{'The data' if table.name == 'data' else table.name} {cause}. Give at least one row of data.")
     check_width(table.frame.width)
+    if (names := column_names(table.frame.columns)) != table.frame.columns:
+        table = replace(table, frame=pl.DataFrame(map(pl.Series.alias, table.frame, names)))
     check_cells(table.frame)
     return table
 
@@ -124,9 +127,10 @@ def _read_parquet(path: Path) -> Table:
 
 
 def _read_lines(path: Path, encoding: str | None) -> Table:
-    """One comment a line, unless every line has a tab: that is how Excel saves a table as text."""
+    """One comment a line, unless the lines have tabs, as Excel saves a table, or only numbers, as NumPy does."""
     lines = re.split(r"\r\n|\r|\n", read_text(path, encoding).rstrip())
-    if len(lines) > 1 and "\t" in lines[0] and sum("\t" in line for line in lines) > 0.8 * len(lines):
+    tabbed = "\t" in lines[0] and sum("\t" in line for line in lines) > 0.8 * len(lines)
+    if len(lines) > 1 and (tabbed or all(re.fullmatch(r"[-+.,;\deE ]+", line) for line in lines[1:200])):
         return read_delimited(path, encoding)
     return Table(pl.DataFrame({"text": lines if any(lines) else []}), path.name, "csv")
 
@@ -175,7 +179,8 @@ def _read_arrays(path: Path, wanted: str | None) -> Table:
         if path.suffix.lower() == ".npy":
             return Table(values.from_array(np.lib.format.open_memmap(path, "r")), path.name, "parquet")
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-            sizes = {member.filename.removesuffix(".npy"): member.file_size for member in archive.zip.infolist()}
+            members = archive.zip.infolist() if archive.zip else []
+            sizes = {member.filename.removesuffix(".npy"): member.file_size for member in members}
             name = wanted or ("X" if "X" in sizes else max(sizes, key=sizes.__getitem__))
             if name not in sizes:
                 raise MoimError(f"There is no array {name!r}. The arrays are: {', '.join(map(repr, sizes))}.")

@@ -2,44 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Literal, TypeAlias
 
 import polars as pl
 
 from moim.core.errors import MoimError
 from moim.core.types import State
+from moim.features.table_layout import LEVELS
 from moim.tables import words
+from moim.tables.columns import Column, Role, ambiguous_date, holds_numbers, parsed, survey, vector_parts
 from moim.tables.dates import read_days
-from moim.tables.kinds import (
-    Kind,
-    as_categories,
-    as_text,
-    is_numbers,
-    kind_of_numbers,
-    kind_of_text,
-    prose_size,
-    series_names,
-)
-from moim.tables.numbers import Numbers, plain_numbers, read_numbers
+from moim.tables.kinds import Kind, as_categories, prose_size
+from moim.tables.numbers import plain_numbers
 from moim.tables.table import Table
 
-Role: TypeAlias = Literal["feature", "text", "label", "date", "context", "unused"]
-
 _MEASURED = 8  # with this many columns of numbers, a file is a table even if it has a column of prose
-_MOST_LEVELS = 200  # a category with more values than this is too fine to cluster by
-_MOST_FLAGS = 30  # past this many, two-valued columns are a matrix of numbers and not single categories
-
-
-@dataclass(frozen=True)
-class Column:
-    """`reason` is one of: chosen, detected, excluded, not_chosen, id, constant, empty, other, other_text, other_date,
-    ambiguous_date, period, many_levels, sparse, aside, explains. `style` is the decimal mark or the order of a date."""
-
-    name: str
-    kind: Kind
-    role: Role
-    reason: str
-    style: str = ""
+_COVERED = 2 / 3  # a category whose commonest values cover less of its rows than this is too fine to cluster by
 
 
 @dataclass(frozen=True)
@@ -82,6 +59,8 @@ class Roles:
         The text and the features must be there; any other column is left out if it is not.
         """
         frame, used = table.frame, [column for column in self.columns if column.role != "unused"]
+        if self.text is None:
+            frame = pl.concat([frame, *vector_parts(frame).values()], how="horizontal")
         finder = _Finder(frame.columns)
         cells = {}
         for column in used:
@@ -90,11 +69,7 @@ class Roles:
                 name = frame.columns[0]
             if name is not None or column.role in ("feature", "text"):
                 cells[column] = frame[name or finder.find(column.name)].alias(column.name)
-        numbers = {c.name: read_numbers(as_text(s)) for c, s in cells.items() if c.kind == "number" and not _numeric(s)}
-        mark = _common_mark(numbers)
-        return pl.DataFrame(
-            [_typed(column, series, numbers.get(column.name), mark) for column, series in cells.items()]
-        )
+        return parsed(cells)
 
     def for_writing(self, table: Table, format: str) -> pl.DataFrame:
         """The table's cells. A CSV file's are all text, so for a format with types its plain numbers become numbers."""
@@ -135,96 +110,6 @@ class _Finder:
         raise MoimError(f"There is no column {name!r}. The columns are: {shown}.")
 
 
-def _numeric(column: pl.Series) -> bool:
-    return column.dtype.is_numeric() or column.dtype == pl.Duration
-
-
-def _native(column: pl.Series) -> pl.Series:
-    """A numeric column in its own width, since widening a large array would cost more than the rest of the run."""
-    if column.dtype == pl.Duration:
-        return column.dt.total_seconds(fractional=True)
-    if column.dtype in (pl.Decimal, pl.Int128, pl.Float16):
-        column = column.cast(pl.Float64)
-    if column.dtype.is_float() and not (finite := column.is_finite()).all():
-        return column.set(~finite.fill_null(True), None)
-    return column
-
-
-def _common_mark(numbers: dict[str, Numbers]) -> str | None:
-    """The decimal mark of the columns that show theirs, if they agree."""
-    marks = {column.mark for column in numbers.values() if is_numbers(column)} - {None}
-    return marks.pop() if len(marks) == 1 else None
-
-
-def _typed(column: Column, cells: pl.Series, numbers: Numbers | None, mark: str | None) -> pl.Series:
-    if numbers is not None:
-        values = numbers.values[numbers.mark or mark or column.style or "."]
-        if column.role == "feature" and values.count() < numbers.filled / 2:
-            example = cells.filter(values.is_null()).drop_nulls()[0]
-            raise MoimError(f"Column {column.name!r} should hold numbers but has {str(example)[:40]!r}. Correct it.")
-        return values
-    if column.kind == "number":
-        return _native(cells)
-    if column.kind == "date":
-        days = read_days(cells)
-        if days.ambiguous and column.style not in days.readings:
-            raise MoimError(_ambiguous_date(cells))
-        return days.readings.get(column.style, days.first)
-    return as_text(cells) if column.kind == "text" else as_categories(cells)
-
-
-def _ambiguous_date(cells: pl.Series) -> str:
-    return (
-        f"Day and month are ambiguous in column {cells.name!r}, as in {cells.drop_nulls()[0]!r}. "
-        "Write the dates year first, like 2026-03-04."
-    )
-
-
-def _survey(table: Table, notes: list[str]) -> dict[str, Column]:
-    """Every column's kind and style, with no role yet."""
-    frame = table.frame
-    block = series_names(frame.columns)
-    anonymous = all(name == f"column_{j}" for j, name in enumerate(frame.columns, 1)) and not table.separator
-    numbers = {
-        s.name: read_numbers(s.cast(pl.String)) for s in frame if s.dtype in (pl.String, pl.Categorical, pl.Enum)
-    }
-    common = _common_mark(numbers)
-    found, flags = {}, []
-    for cells in frame:
-        name, style, values = cells.name, "", None
-        if _numeric(cells):
-            values = cells if name in block else _native(cells)
-        elif name in numbers and is_numbers(read := numbers[name]):
-            style = read.mark or common or ("," if table.separator == ";" and read.ambiguous else ".")
-            values = read.values[style]
-            if read.ambiguous and not common and (style == "," or table.separator == ";"):
-                notes.append(f"Numbers in {name!r} are ambiguous; {style!r} was read as the decimal mark.")
-            if slips := read.filled - values.count():
-                notes.append(f"{slips:,} of the cells in {name!r} are not numbers and count as missing.")
-        kind: Kind
-        if values is not None:
-            kind = "number" if name in block else kind_of_numbers(values, cells, table.drawn_from or len(cells))
-            if anonymous and kind == "id":
-                kind = "number"
-            elif kind == "number" and name not in block and not anonymous and _two_valued(values):
-                flags.append(name)
-        elif cells.dtype in (pl.Date, pl.Datetime):
-            kind = "date" if cells.count() else "empty"
-        elif cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Time):
-            kind = "other"
-        else:
-            kind = kind_of_text(cells)
-        found[name] = Column(name, kind, "unused", kind, style)
-    if len(flags) <= _MOST_FLAGS:
-        found |= {name: replace(found[name], kind="category") for name in flags}
-    return found
-
-
-def _two_valued(values: pl.Series) -> bool:
-    low, high = values.min(), values.max()
-    return values.count() >= 20 and high - low == 1 and values.drop_nulls().n_unique() == 2  # type: ignore[operator]
-
-
 def _find_text(frame: pl.DataFrame, free: list[Column]) -> str | None:
     """The column of comments, if the file is about them."""
     numbers = sum(column.kind == "number" for column in free)
@@ -253,12 +138,21 @@ def _default_role(column: Column, cells: pl.Series, comments: bool, aside: bool)
     if column.kind == "category":
         if words.PERIOD.search(words.key(column.name)):
             return "context", "period"
-        levels = as_categories(cells)
-        if levels.n_unique() > _MOST_LEVELS:
+        levels = as_categories(cells).drop_nulls()
+        if levels.unique_counts().top_k(LEVELS).sum() < _COVERED * len(levels):
             return "context", "many_levels"
-        if levels.count() < len(levels) / 4:
+        if len(levels) < len(cells) / 4:
             return "context", "sparse"
     return "feature", "detected"
+
+
+def _with_vectors(table: Table, columns: list[str], exclude: list[str]) -> tuple[Table, list[str]]:
+    """The table with its vectors spread over columns, and `columns` with a vector's name replaced by theirs."""
+    parts = {name: part for name, part in vector_parts(table.frame).items() if name not in exclude}
+    frame = pl.concat([table.frame.drop(parts), *parts.values()], how="horizontal") if parts else table.frame
+    return replace(table, frame=frame), [
+        n for name in columns for n in (parts[name].columns if name in parts else [name])
+    ]
 
 
 def choose_roles(
@@ -271,9 +165,16 @@ def choose_roles(
     exclude: Sequence[str] | None = None,
 ) -> Roles:
     """A role for every column. `columns` names the only ones to cluster by, or with `text` to explain topics by."""
-    frame, finder = table.frame, _Finder(table.frame.columns)
+    columns, exclude = ([names] if isinstance(names, str) else list(names or ()) for names in (columns, exclude))
     notes: list[str] = []
-    found = _survey(table, notes)
+    found = survey(table, notes)
+    has_prose = any(
+        c.kind == "text" and c.name not in exclude and (c.name in columns or not columns) for c in found.values()
+    )
+    if text is None and not has_prose and any(column.kind == "other" for column in found.values()):
+        table, columns = _with_vectors(table, columns, exclude)
+        found = survey(table, notes := [])
+    frame, finder = table.frame, _Finder(table.frame.columns)
     settled: dict[str, Column] = {}
 
     def settle(name: str, role: Role, reason: str, kind: Kind | None = None, style: str | None = None) -> None:
@@ -288,7 +189,7 @@ def choose_roles(
     def free() -> list[Column]:
         return [column for name, column in found.items() if name not in settled]
 
-    for name in dict.fromkeys([exclude] if isinstance(exclude, str) else exclude or ()):
+    for name in dict.fromkeys(exclude):
         settle(name, "unused", "excluded")
     if label is not None:
         settle(label, "label", "chosen", "category")
@@ -302,26 +203,26 @@ def choose_roles(
             settle(name, "date", "detected" if date is None else "chosen", "date", next(iter(days.readings)))
             break
         if date is not None:
-            raise MoimError(_ambiguous_date(frame[name]))
+            raise MoimError(ambiguous_date(frame[name]))
         settle(name, "unused", "ambiguous_date")
-        notes.append(f"{_ambiguous_date(frame[name])} Until then there are no trends.")
-    chosen = dict.fromkeys(map(finder.find, [columns] if isinstance(columns, str) else columns or ()))
+        notes.append(f"{ambiguous_date(frame[name])} Until then there are no trends.")
+    chosen = dict.fromkeys(map(finder.find, columns))
     if text is None and (text := _find_text(frame, [c for c in free() if c.name in chosen or not chosen])):
         settle(text, "text", "detected", "text")
     for name in chosen:
         if name not in settled or settled[name].role in ("unused", "label"):
-            kind: Kind = "number" if found[name].style or _numeric(frame[name]) else "category"
+            kind: Kind = "number" if found[name].style or holds_numbers(frame[name]) else "category"
             settle(name, "context" if text else "feature", "chosen", kind if found[name].kind != "category" else None)
     for column in free():
         role, reason = _default_role(column, frame[column.name], bool(text), column.name in table.aside)
-        settle(column.name, *(("unused", "not_chosen") if chosen else (role, reason)))  # type: ignore[arg-type]
+        settle(column.name, *(("unused", "not_chosen") if chosen else (role, reason)))
     if not text and not any(column.role == "feature" for column in settled.values()):
         # Rows that are all alike are one group, which is an answer and not a mistake.
         alike = [name for name, column in settled.items() if column.reason == "constant"]
         if not alike:
             listed = ", ".join(f"{column.name!r} ({column.reason})" for column in list(settled.values())[:12])
-            raise MoimError(f"No column is left to cluster by: {listed}. Name some with --columns or --text.")
+            raise MoimError(f"No column is left to cluster by: {listed}. Name some with --column or --text.")
         for name in alike:
-            kind = "number" if found[name].style or _numeric(frame[name]) else "category"
+            kind = "number" if found[name].style or holds_numbers(frame[name]) else "category"
             settled[name] = replace(settled[name], kind=kind, role="feature")
     return Roles(tuple(settled[name] for name in found), tuple(notes))

@@ -4,15 +4,19 @@ import datetime as dt
 import io
 import re
 import zipfile
+from collections.abc import Collection
 from pathlib import Path
 
 import polars as pl
+
+from moim.tables.numbers import is_missing
 
 _BLOCK_CELLS = 500_000
 _SHEET = "xl/worksheets/sheet1.xml"
 # A workbook numbers its styles from 1, in the order of their first use.
 _STYLES = ({"bold": True}, {"num_format": "yyyy-mm-dd"}, {"num_format": "yyyy-mm-dd hh:mm:ss"})
 _BOLD, _DAY, _MOMENT = 1, 2, 3
+_PLAIN = r"^-?(?:0|[1-9][0-9]{0,10})(?:\.[0-9]*[1-9])?$"
 _DAY_ZERO = dt.datetime(1899, 12, 30)
 _ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {
     chr(code): f"_x{code:04X}_" for code in (*range(9), *range(11, 32), 0xFFFE, 0xFFFF)
@@ -26,6 +30,7 @@ def write_sheet(frame: pl.DataFrame, path: Path) -> None:
     frame = pl.DataFrame([_for_sheet(column) for column in frame])
     letters = [xl_col_to_name(j) for j in range(frame.width)]
     header = pl.DataFrame([frame.columns], dict.fromkeys(letters, pl.String), orient="row")
+    mixed = {j for j, column in enumerate(frame) if _is_mixed(column)}
     large = frame.estimated_size() * 6 + frame.height * frame.width * 80 > 2**31
     with (
         zipfile.ZipFile(_empty_workbook(frame, path.stem)) as empty,
@@ -37,10 +42,10 @@ def write_sheet(frame: pl.DataFrame, path: Path) -> None:
         before, after = re.split(r"(?<=<sheetData>).*(?=</sheetData>)", empty.read(_SHEET).decode())
         before = re.sub(r'(?<=<dimension ref=")[^"]*', f"A1:{letters[-1]}{frame.height + 1}", before)
         with book.open(_SHEET, "w", force_zip64=large) as sheet:
-            sheet.write(before.encode() + _rows(header, letters, 1, _BOLD))
+            sheet.write(before.encode() + _rows(header, letters, 1, text_style=_BOLD))
             step = max(2_000, _BLOCK_CELLS // frame.width)
             for start in range(0, frame.height, step):
-                sheet.write(_rows(frame.slice(start, step), letters, start + 2))
+                sheet.write(_rows(frame.slice(start, step), letters, start + 2, mixed))
             sheet.write(after.encode())
 
 
@@ -60,27 +65,38 @@ def _empty_workbook(frame: pl.DataFrame, name: str) -> io.BytesIO:
     return buffer
 
 
-def _rows(frame: pl.DataFrame, letters: list[str], first: int, text_style: int = 0) -> bytes:
+def _rows(
+    frame: pl.DataFrame, letters: list[str], first: int, mixed: Collection[int] = (), text_style: int = 0
+) -> bytes:
     numbers = pl.int_range(first, first + frame.height, eager=True).cast(pl.String)
     cells = [
-        pl.format(f'<c r="{letter}{{}}"{{}}</c>', pl.lit(numbers), _content(pl.nth(j), dtype, text_style))
+        pl.format(f'<c r="{letter}{{}}"{{}}</c>', pl.lit(numbers), _content(pl.nth(j), dtype, j in mixed, text_style))
         for j, (letter, dtype) in enumerate(zip(letters, frame.dtypes, strict=True))
     ]
     rows = pl.concat_str(pl.format('<row r="{}">', pl.lit(numbers)), *cells, pl.lit("</row>"), ignore_nulls=True)
     return bytes(frame.select(rows.str.join().cast(pl.Binary)).item())
 
 
-def _content(cell: pl.Expr, dtype: pl.DataType, text_style: int) -> pl.Expr:
+def _content(cell: pl.Expr, dtype: pl.DataType, mixed: bool, text_style: int) -> pl.Expr:
     """The rest of a cell's tag, and its value."""
     if dtype == pl.String:
         text = cell.str.replace_all("_(x[0-9A-Fa-f]{4}_)", "_x005F_${1}").str.replace_many(_ESCAPES)
-        return pl.format(f' s="{text_style}" t="inlineStr"><is><t xml:space="preserve">{{}}</t></is>', text)
+        text = pl.format(f' s="{text_style}" t="inlineStr"><is><t xml:space="preserve">{{}}</t></is>', text)
+        return pl.when(cell.str.contains(_PLAIN)).then(pl.format("><v>{}</v>", cell)).otherwise(text) if mixed else text
     if dtype == pl.Boolean:
         return pl.format(' t="b"><v>{}</v>', cell.cast(pl.Int8))
     if dtype.is_temporal():
         days = (cell.cast(pl.Datetime) - _DAY_ZERO).dt.total_days(fractional=True)
         return pl.format(f' s="{_DAY if dtype == pl.Date else _MOMENT}"><v>{{}}</v>', days)
     return pl.format("><v>{}</v>", cell)
+
+
+def _is_mixed(column: pl.Series) -> bool:
+    """Whether the column is text only because of an N/A among its numbers."""
+    if column.dtype != pl.String:
+        return False
+    others = column.filter(~column.str.contains(_PLAIN))
+    return 0 < len(others) < column.count() and bool(is_missing(others).all())
 
 
 def _for_sheet(column: pl.Series) -> pl.Series:

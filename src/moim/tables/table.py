@@ -1,5 +1,6 @@
 """A table as it was read, and the limits on what is read."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -34,6 +35,7 @@ class Table:
 def column_names(header: Iterable[object]) -> list[str]:
     """Distinct names: an empty one becomes column_3 by its position, and a repeat gets _2."""
     given = ["" if cell is None else str(cell).encode(errors="replace").decode() for cell in header]
+    given = [f"{cell} " if re.fullmatch(r"\*|\^.*\$", cell) else cell for cell in given]  # patterns to Polars
     reserved, names = set(given), dict[str, None]()
     for position, cell in enumerate(given, 1):
         name = base = cell if cell.strip() else f"column_{position}"

@@ -11,6 +11,7 @@ import polars as pl
 from moim.core.errors import MoimError
 from moim.tables import words
 from moim.tables.header import HEAD_ROWS, find_header, under_header
+from moim.tables.kinds import as_text
 from moim.tables.table import MAX_WORKBOOK_BYTES, Table, check_memory
 
 # A sheet with fewer cells than this share of the largest is a cover or a legend.
@@ -48,26 +49,30 @@ def _too_large(cells: list[tuple[bytes, bytes]]) -> bool:
     return columns * max((int(row) for _, row in cells), default=0) * _CELL_BYTES > 2 * MAX_WORKBOOK_BYTES
 
 
-def _head(book: fastexcel.ExcelReader, name: str) -> fastexcel.ExcelSheet:
-    return book.load_sheet(name, header_row=None, skip_rows=0, n_rows=HEAD_ROWS, dtypes="string")
+def _as_text(book: fastexcel.ExcelReader, name: str) -> fastexcel.ExcelSheet:
+    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string")
 
 
 def _choose(book: fastexcel.ExcelReader, wanted: str | None) -> fastexcel.ExcelSheet:
-    """The top of the sheet asked for by name or number, or else of the first visible one that holds a table."""
+    """The sheet asked for by name or number, or else of the first visible one that holds a table."""
     names = book.sheet_names
     if wanted is not None:
         numbered = [name for number, name in enumerate(names, 1) if str(number) == wanted]
         found = [name for name in names if words.key(name) == words.key(wanted)] + numbered
         if not found:
             raise MoimError(f"There is no sheet {wanted!r}. The sheets are: {', '.join(map(repr, names))}.")
-        return _head(book, wanted if wanted in names else found[0])
-    heads = [_head(book, name) for name in names]
-    sizes = [head.total_height * head.width * (head.visible == "visible") for head in heads]
-    return next(head for head, size in zip(heads, sizes, strict=True) if size >= _COVER_SHARE * max(sizes))
+        return _as_text(book, wanted if wanted in names else found[0])
+    if len(names) == 1:
+        return _as_text(book, names[0])
+    sheets = (_as_text(book, name) for name in names)
+    sizes = [sheet.total_height * sheet.width * (sheet.visible == "visible") for sheet in sheets]
+    return _as_text(book, next(n for n, size in zip(names, sizes, strict=True) if size >= _COVER_SHARE * max(sizes)))
 
 
-def _narrowed(column: pl.Series) -> pl.Series:
-    """Excel keeps whole numbers as floats and days as midnights."""
+def _restored(column: pl.Series, text: pl.Series) -> pl.Series:
+    """Excel keeps whole numbers as floats and days as midnights, and the reader drops an N/A among either."""
+    if column.count() < text.count():
+        return as_text(column).fill_null(text)
     if column.dtype == pl.Float64 and ((column == column.round()) & (column.abs() < 2**53)).all():
         return column.cast(pl.Int64)
     if column.dtype == pl.Datetime and (column == column.dt.truncate("1d")).all():
@@ -78,15 +83,17 @@ def _narrowed(column: pl.Series) -> pl.Series:
 def read_workbook(path: Path, sheet: str | None) -> Table:
     _check_size(path)
     book = fastexcel.read_excel(path.read_bytes())
-    top = _choose(book, sheet)
-    head = top.to_polars().rows()
+    chosen = _choose(book, sheet)
+    name, text = chosen.name, chosen.to_polars()
+    del chosen  # its grid is large, and the next read makes another
+    head = text.head(HEAD_ROWS).rows()
     if not any(cell and cell.strip() for row in head for cell in row):
-        raise MoimError(f"Sheet {top.name!r} of {path.name} is empty. Pick a sheet with data by --sheet.")
+        raise MoimError(f"Sheet {name!r} of {path.name} is empty. Pick a sheet with data by --sheet.")
     header = find_header(head)
-    if header.skip >= top.total_height:
-        return Table(pl.DataFrame(), path.name)
-    body = book.load_sheet(top.name, header_row=None, skip_rows=header.skip, schema_sample_rows=None).to_polars()
-    frame, notes = under_header(body, header)
-    if others := [name for name in book.sheet_names if name != top.name]:
-        notes = (f"Read sheet {top.name!r}; --sheet picks another ({', '.join(map(repr, others))}).", *notes)
-    return Table(pl.DataFrame([_narrowed(column) for column in frame]), path.name, "xlsx", notes)
+    if header.skip >= text.height:
+        return Table(pl.DataFrame(), path.name, "xlsx")
+    body = book.load_sheet(name, header_row=None, skip_rows=header.skip, schema_sample_rows=None).to_polars()
+    frame, notes = under_header(pl.DataFrame(map(_restored, body, text[header.skip :])), header)
+    if others := [other for other in book.sheet_names if other != name]:
+        notes = (f"Read sheet {name!r}; --sheet picks another ({', '.join(map(repr, others))}).", *notes)
+    return Table(frame, path.name, "xlsx", notes)

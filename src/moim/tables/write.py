@@ -44,8 +44,11 @@ def write_table(frame: pl.DataFrame, path: Path) -> Path:
         safe = pl.DataFrame([_defused(column) for column in _flat(frame)])
         safe.columns = _defused(pl.Series(frame.columns)).to_list()
         safe.write_csv(path, include_bom=True, separator="," if kind == "csv" else "\t")
+    elif kind == "parquet":
+        frame.write_parquet(path)
     else:
-        {"parquet": frame.write_parquet, "json": frame.write_json, "jsonl": frame.write_ndjson}[kind](path)  # type: ignore[operator]
+        frame = frame.with_columns(pl.col(pl.Binary).bin.encode("hex"))
+        frame.write_json(path) if kind == "json" else frame.write_ndjson(path)
     return path
 
 
