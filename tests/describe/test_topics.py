@@ -42,6 +42,17 @@ def test_names_are_the_phrases_that_people_wrote():
     assert names({0: PHOTO, 1: TASTE}) == ["신분증 촬영 오류", "맛"]
 
 
+def test_a_name_takes_a_side_only_where_the_comments_do():
+    slow = ["배송이 느려요", "배송 느림", "배송이 너무 느리네요", "또 배송이 느립니다"]
+    assert names({0: slow, 1: PHOTO})[0] == "배송 느림"
+    assert names({0: [*slow, "배송이 빨라요", "배송 빠름", "빠른 배송"], 1: PHOTO})[0] == "배송"
+
+
+def test_a_topic_of_leftovers_says_so():
+    words = [f"zu{a}{b}ka" for a in "bcdfghjk" for b in "aeiou"]
+    assert names({0: words + [f"{word}!" for word in words], 1: RATE})[0].startswith("other (")
+
+
 def test_repeating_a_comment_does_not_rename_its_topic():
     assert names({0: CARD + ["free crypto"] * 500, 1: RATE})[0] == "card not arrived"
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count, islice
 
 from moim.describe.phrases import Usage
@@ -20,7 +20,9 @@ _SECOND_STRENGTH = 0.55
 # Words must come together in this share of a topic's comments to be taken for its phrase.
 _PHRASE_SHARE = 0.035
 # A name whose words are in fewer comments than these shares says that it is a sample of its topic, or of leftovers.
-_LOOSE_SHARE, _STRAY_SHARE = 0.12, 0.06
+_LOOSE_SHARE, _STRAY_SHARE = 0.15, 0.08
+# A judgement names no topic if another on the same subject is this common beside it: 평점 낮음, 평점 높음.
+_RIVAL_SHARE = 0.45
 _LONG_NAME = 34
 _JOINER = " · "
 _HANGUL = re.compile("[가-힣]")
@@ -31,6 +33,18 @@ def _strength(usage: Usage) -> float:
     return float(usage.share**0.75 * (math.log(max(usage.lift, 1)) + 0.01))
 
 
+def _contested(ranked: Sequence[Usage], usages: Mapping[str, Usage]) -> set[str]:
+    """The keys of the judgements that the topic's comments do not agree on, and of their predicates."""
+    judgements = sorted((usage for usage in usages.values() if usage.phrase.subject), key=lambda usage: -usage.count)
+    keys: set[str] = set()
+    for usage in ranked:
+        key, subject = usage.phrase.key, usage.phrase.subject
+        rivals = (other.count for other in judgements if other.phrase.subject == subject and other.phrase.key != key)
+        if subject and next(rivals, 0) >= _RIVAL_SHARE * usage.count:
+            keys |= {key, *key.split()} - {*subject.split()}
+    return keys
+
+
 class _Candidates:
     """One topic's phrases, from the best name down."""
 
@@ -39,7 +53,9 @@ class _Candidates:
         strongest = max(map(_strength, self.words.values()), default=1)
         self.strengths = {term: _strength(usage) / strongest for term, usage in self.words.items()}
         usable = (usage for key, usage in usages.items() if key in self.words or usage.share >= _PHRASE_SHARE)
-        self.ranked = sorted(usable, key=lambda usage: (-self._score(usage), usage.phrase.text))[:100]
+        ranked = sorted(usable, key=lambda usage: (-self._score(usage), usage.phrase.text))[:100]
+        contested = _contested(ranked, usages)
+        self.ranked = [usage for usage in ranked if usage.phrase.key not in contested] or ranked
 
     def _worth(self, term: str) -> float:
         return self.strengths.get(term, 0)
@@ -76,17 +92,23 @@ class _Candidates:
         for first in self.ranked[:3]:
             additions = self._additions(first)[:2]
             needed = _SECOND_STRENGTH * self._worth(self._lead(first)) * min(1, first.precision / 0.6)
-            if not additions or self._worth(self._lead(additions[0])) < needed:
+            loose = self._coverage([first], min) < _LOOSE_SHARE
+            if not additions or (self._worth(self._lead(additions[0])) < needed and not loose):
                 yield [first]
             for second in additions:
                 yield self._fused(first, second) or [first, second]
 
+    def _coverage(self, name: Sequence[Usage], pick: Callable[[Iterable[float]], float]) -> float:
+        """Roughly the share of the topic that uses the name's words, going by each phrase's rarest or commonest."""
+        return sum(pick(self.words.get(term, usage).share for term in usage.phrase.terms) for usage in name)
+
     def written(self, name: Sequence[Usage]) -> str:
         text = _JOINER.join(usage.phrase.text for usage in name)
-        shares = [[self.words.get(term, usage).share for term in usage.phrase.terms] for usage in name]
-        if sum(map(max, shares)) < _STRAY_SHARE:
+        if self._coverage(name, max) < _STRAY_SHARE:
             return f"{_other(text)} ({text})"
-        return text if sum(map(min, shares)) >= _LOOSE_SHARE else text + (" 등" if _HANGUL.search(text) else " etc.")
+        return (
+            text if self._coverage(name, min) >= _LOOSE_SHARE else text + (" 등" if _HANGUL.search(text) else " etc.")
+        )
 
 
 def _other(beside: str) -> str:

@@ -18,6 +18,7 @@ class Phrase(NamedTuple):
     text: str
     terms: tuple[str, ...]  # its content words
     fitness: float  # how well its shape serves as a name, up to 1
+    subject: str = ""  # of a phrase that passes judgement: what on
 
 
 @dataclass(frozen=True)

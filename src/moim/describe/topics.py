@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -67,7 +68,8 @@ def describe_topics(
 def _readability(texts: Sequence[str]) -> Array:
     """Up to 1 for a comment long enough to say something and short enough to read at a glance."""
     lengths = np.array([len(text) for text in texts])
-    return np.asarray(np.minimum(np.minimum(lengths / 20, 160 / lengths), 1) ** 0.3)
+    variety = np.array([len(set(pairwise(text[:200]))) + 1 for text in texts])  # padding with !!!! adds none
+    return np.asarray(np.minimum(np.minimum(variety / 20, 160 / lengths), 1) ** 0.3)
 
 
 def _varied(comments: Comments, rows: Array, count: int) -> tuple[int, ...]:

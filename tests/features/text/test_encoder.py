@@ -179,6 +179,14 @@ def test_a_state_whose_parts_disagree_is_refused(korean):
         TextEncoder.from_state(state)
 
 
+@pytest.mark.parametrize("mark", [["없는말뷁", "NNG", 0], ["가격", "???", 0], ["가격", "NNG", 10**30]])
+def test_a_landmark_that_kiwi_lacks_is_a_plain_error(korean, mark):
+    state = fit_text(korean[0])[0].state()
+    state["blocks"][1]["view"]["landmarks"][0] = mark
+    with pytest.raises(MoimError, match="fit it again"):
+        TextEncoder.from_state(state).encode(["배송"])
+
+
 def test_own_vectors_decide_the_groups(english):
     truth = np.arange(48) % 3
     vectors = np.eye(8)[truth] + np.random.default_rng(0).normal(0, 0.05, (48, 8))

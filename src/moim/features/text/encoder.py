@@ -26,6 +26,7 @@ _BLOCK_WORDS = 500_000
 _LANGUAGE_SAMPLE = 1_000
 # A language gets its pretrained vectors once this share of the comments is in it.
 _KOREAN_SHARE, _ENGLISH_SHARE = 0.1, 0.3
+_PROGRESS_STEP = 10_000
 _WIDEST = 1_000
 
 
@@ -76,7 +77,7 @@ class TextEncoder:
         answers, batch = self._read(texts, vectors)
         return self._encode(answers, batch, {})
 
-    def _read(self, texts: Sequence[str | None], vectors: Array | None) -> tuple[Answers, Batch]:
+    def _read(self, texts: Sequence[str | None], vectors: Array | None, title: str = "") -> tuple[Answers, Batch]:
         vectors = None if vectors is None else _checked(vectors, len(texts))
         answers = distinct_answers(texts, vectors, self.seed)
         stop_terms = {*self.stop_words, *(stem(word.lower()) for word in self.stop_words)}
@@ -84,13 +85,15 @@ class TextEncoder:
         def describe(raw: str | korean.Morpheme) -> Word:
             return plain_word(raw, stop_terms) if isinstance(raw, str) else korean.korean_word(raw, stop_terms)
 
-        tokens = collect(self._sentences(answers.texts), describe)
+        tokens = collect(self._sentences(answers.texts, title), describe)
         return answers, Batch(answers.texts, tokens, None if vectors is None else vectors[answers.first])
 
-    def _sentences(self, texts: Sequence[str]) -> Iterator[list[str] | list[korean.Morpheme]]:
+    def _sentences(self, texts: Sequence[str], title: str) -> Iterator[list[str] | list[korean.Morpheme]]:
         in_korean = [bool(korean.HANGUL.search(text)) for text in texts]
         analysed = korean.morphemes([text for text, yes in zip(texts, in_korean, strict=True) if yes], self.words)
-        for text, yes in zip(texts, in_korean, strict=True):
+        for done, (text, yes) in enumerate(zip(texts, in_korean, strict=True), 1):
+            if title and done % _PROGRESS_STEP == 0:
+                stage(f"{title} · {done / len(texts):.0%}")
             yield next(analysed) if yes else split(text)
 
     def _encode(self, answers: Answers, batch: Batch, ready: dict[int, Array]) -> Encoded:
@@ -107,7 +110,7 @@ class TextEncoder:
                         matrix[rows[run], edges[i] : edges[i + 1]] = np.float32(block.weight) * output
         # A comment in which nothing is known resembles no other, and should not sit at the centre, close to them all.
         blank = np.flatnonzero(~matrix.any(axis=1))
-        matrix[blank] = scatter(np.array([crc32(batch.texts[row].encode()) for row in blank]), matrix.shape[1])
+        matrix[blank] = scatter(np.array([crc32(batch.texts[row].encode()) for row in blank.tolist()]), matrix.shape[1])
         for start in range(0, len(matrix), 10_000):
             matrix[start : start + 10_000] = unit(matrix[start : start + 10_000])
         return Encoded(answers.texts, answers.first, answers.inverse, answers.counts, matrix, batch.tokens)
@@ -179,8 +182,8 @@ def fit_text(
     if vectors is not None and model not in (None, "none"):
         raise MoimError("Both vectors and a model were given: pass one of them")
     encoder = TextEncoder("other", (), _listed(words), _listed(stop_words), vectors is not None, seed)
-    stage("Reading the comments")
-    answers, batch = encoder._read(texts, vectors)
+    stage(title := "Reading the comments")
+    answers, batch = encoder._read(texts, vectors, title)
     if not answers.texts:
         raise MoimError('Every comment is empty, punctuation or an answer such as "none": choose another text column')
     sample = answers.texts[:_LANGUAGE_SAMPLE]

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from moim.core.errors import MoimError
 from moim.core.threads import n_threads
 from moim.core.types import Array
 from moim.features.text import lexicon
@@ -100,8 +101,11 @@ def similarities(numbers: Sequence[int], marks: tuple[Landmark, ...]) -> Array:
     numbered = dict(zip(landmarks(), _LANDMARK_NUMBERS, strict=True))
     others = [numbered.get(mark, mark) for mark in marks]  # Kiwi takes either, and numbers faster
     cosine = super(type(kiwi), kiwi).morpheme_similarity  # the Python wrapper would triple the time
-    for number in set(numbers) - known.keys():
-        known[number] = np.fromiter(map(cosine, repeat(number), others), np.float16, len(others))
+    try:
+        for number in set(numbers) - known.keys():
+            known[number] = np.fromiter(map(cosine, repeat(number), others), np.float16, len(others))
+    except (ValueError, OverflowError, RuntimeError) as error:
+        raise MoimError("The model names a morpheme that this Kiwi does not know: fit it again") from error
     return np.nan_to_num(np.array([known[number] for number in numbers], np.float32).reshape(-1, len(marks)))
 
 

@@ -55,14 +55,14 @@ def morpheme_view(batch: Batch, width: int) -> MorphemeView:
     marks, shared = korean.landmarks(), batch.bag("terms").shared(MAX_FEATURES)
     weights = np.sqrt(shared.rarity() / np.float32(1 + np.log(1 + len(batch.texts))))
     bag, cosines = morpheme_bag(batch.tokens, marks, shared.keys, weights)
-    rows = _weighted(bag, cosines.any(axis=1))
+    rows = _weighted(bag, np.asarray(cosines.any(axis=1)))
     use = rows.sum(axis=0)
     center = use @ cosines / (use.sum() + 1)
     to_vectors = korean.similarities_to_vectors()
     axes, _ = _main_axes(unit(rows @ ((cosines - center) @ to_vectors)), width)
     axes, offset = whole_numbers(to_vectors @ axes, center)
     unknown = _UNKNOWN_SHARE * float(use @ np.linalg.norm(cosines @ axes - offset, axis=1) / (use.sum() + 1))
-    return MorphemeView([list(mark) for mark in marks], axes, offset, shared.keys, weights, unknown)
+    return MorphemeView(marks, axes, offset, shared.keys, weights, unknown)
 
 
 def latent_view(name: str, bag: Bag, weights: Array, width: int) -> TermView:

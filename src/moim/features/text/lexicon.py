@@ -33,7 +33,7 @@ ENGLISH = (
         well like want wants wanted need needs needed know tell let lets give go going gone went make makes made try
         tried trying think see say said able possible way thing things hi hello hey dear thanks thank ok okay yes etc
         im ive dont cant didnt doesnt wont isnt whats take takes taking took use using used ups else ago
-        instead anymore help happen happened happening"""
+        instead anymore oo xx help happen happened happening"""
     )
 )
 

@@ -23,8 +23,10 @@ def find_phrases(sentence: Sequence[Word]) -> list[Phrase]:
     return list({phrase.key: phrase for phrase in found}.values())
 
 
-def _phrase(text: str, terms: Sequence[str], extras: Sequence[str] = (), fitness: float = 1.0) -> Phrase:
-    return Phrase(" ".join(sorted([*terms, *extras])), text, tuple(terms), fitness)
+def _phrase(
+    text: str, terms: Sequence[str], extras: Sequence[str] = (), fitness: float = 1.0, subject: str = ""
+) -> Phrase:
+    return Phrase(" ".join(sorted([*terms, *extras])), text, tuple(terms), fitness, subject)
 
 
 def _plain_phrases(sentence: Sequence[Word]) -> Iterator[Phrase]:
@@ -163,7 +165,11 @@ def _korean_phrases(chunks: list[_Chunk]) -> Iterator[Phrase]:
             if [c.kind for c in before] == ["noun", "of"]:
                 yield _phrase(f"{before[0].text}의 {text}", [before[0].term, *terms])
             elif [c.kind for c in before] == ["adjective", "before"] and before[0].term and not negated:
-                yield _phrase(f"{korean.adnominal(before[0].text, before[0].tag)} {text}", [before[0].term, *terms])
+                yield _phrase(
+                    f"{korean.adnominal(before[0].text, before[0].tag)} {text}",
+                    [before[0].term, *terms],
+                    subject=" ".join(terms),
+                )
 
 
 def _predicate(verb: _Chunk, negation: Sequence[str]) -> str:
@@ -182,7 +188,9 @@ def _statement(subject: str, terms: Sequence[str], rest: Sequence[_Chunk]) -> It
     for verb in rest[len(negation) : len(negation) + 1]:
         if verb.kind not in ("verb", "adjective") or verb.term in terms:
             return
-        if verb.term or negation or verb.text in ("없", "안되", "못하"):
+        denied = bool(negation) or verb.text in ("안되", "못하")
+        if verb.term or denied or verb.text in ("있", "없", "되"):
+            extras = ["안"] if denied else [] if verb.term else [verb.text]
+            fitness = _BARE_VERB if extras == ["되"] else _STATEMENT  # 설치 됨 says nothing, but contests 설치 안 됨
             text = f"{subject} {_predicate(verb, negation)}"
-            extras = [] if verb.term and not negation else ["없" if verb.text == "없" else "안"]
-            yield _phrase(text, [*terms, verb.term] if verb.term else terms, extras, _STATEMENT)
+            yield _phrase(text, [*terms, verb.term] if verb.term else terms, extras, fitness, " ".join(terms))

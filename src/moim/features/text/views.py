@@ -1,9 +1,9 @@
 """Fitted maps from comments to vectors. Each gives a comment the same bits whatever batch it comes in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -110,7 +110,7 @@ class TermView:
 class MorphemeView:
     """The weighted mean of Kiwi's vectors for a comment's morphemes, which need not have occurred in the fit."""
 
-    landmarks: Sequence[korean.Landmark]
+    landmarks: tuple[korean.Landmark, ...]
     axes: Array  # int16, from similarities to landmarks
     offset: Array
     keys: Array
@@ -128,14 +128,14 @@ class MorphemeView:
         return unit(bag.values @ table)
 
 
-def morpheme_bag(tokens: Tokens, marks: Sequence[korean.Landmark], keys: Array, weights: Array) -> tuple[Bag, Array]:
+def morpheme_bag(tokens: Tokens, marks: tuple[korean.Landmark, ...], keys: Array, weights: Array) -> tuple[Bag, Array]:
     """The comments' morphemes, weighted by their terms, and each morpheme's cosines with the landmarks."""
     bag = word_bag(tokens, lambda word: [word.morpheme << 32 | term_key(word)] if word.weight else [])
     known, places = _find(keys, bag.keys & WORD_BITS)
     scale = np.ones(len(known), np.float32)
     scale[known] = weights[places]
     bag.values.data *= scale[bag.values.indices]
-    return bag, korean.similarities((bag.keys >> 32).tolist(), tuple((f, t, s) for f, t, s in marks))
+    return bag, korean.similarities((bag.keys >> 32).tolist(), marks)
 
 
 @dataclass(frozen=True)
@@ -165,20 +165,35 @@ _KINDS: dict[str, type[View]] = {"terms": TermView, "morphemes": MorphemeView, "
 
 
 def view_state(view: View) -> State:
-    kind = next(name for name, cls in _KINDS.items() if isinstance(view, cls))
-    return {"kind": kind} | {field.name: getattr(view, field.name) for field in fields(view)}
+    state = {"kind": next(name for name, cls in _KINDS.items() if isinstance(view, cls)), **vars(view)}
+    if isinstance(view, MorphemeView):
+        state["landmarks"] = [list(mark) for mark in view.landmarks]
+    return state
 
 
 def view_from_state(state: State) -> View:
     """The view that `view_state` described; a ValueError if its parts do not fit together."""
     cls = _KINDS[state["kind"]]
-    view = cls(**{field.name: state[field.name] for field in fields(cls)})
+    view = cls(**{field.name: _READERS.get(field.name, _numbers)(state[field.name]) for field in fields(cls)})
     if isinstance(view, TermView):
-        sound = view.bag in BAGS and view.keys.shape == view.lengths.shape == view.directions.shape[:1]
+        sound = view.bag in BAGS and view.keys.shape == view.lengths.shape == view.directions.shape[:-1]
     elif isinstance(view, MorphemeView):
         sound = view.axes.shape == (len(view.landmarks), *view.offset.shape) and view.keys.shape == view.weights.shape
     else:
-        sound = view.axes.shape[1:] == view.offset.shape and isinstance(view.model, str | None)
-    if not sound:
+        sound = view.axes.shape[1:] == view.offset.shape
+    if not sound or any(getattr(value, "ndim", 0) != _RANKS.get(name, 0) for name, value in vars(view).items()):
         raise ValueError("the parts of a text view do not fit together")
     return view
+
+
+def _numbers(saved: object) -> Array:
+    return np.asarray_chkfinite(saved, getattr(saved, "dtype", np.float32))
+
+
+_RANKS = {"keys": 1, "lengths": 1, "weights": 1, "offset": 1, "directions": 2, "axes": 2}
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "bag": str,
+    "model": lambda name: None if name is None else str(name),
+    "unknown": lambda length: float(np.clip(length, 0, 1e9)),
+    "landmarks": lambda marks: tuple((str(form), str(tag), int(sense)) for form, tag, sense in marks),
+}
