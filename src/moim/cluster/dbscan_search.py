@@ -27,6 +27,8 @@ from moim.core.simd import (
 from moim.core.types import Array
 
 _NONE = -1
+# The rows of a search's scratch array: the outcome of the last comparison, and the stack of nodes still to visit.
+_ROWS, _HITS, _NODES, _MASKS = range(4)
 
 
 class Reach(NamedTuple):
@@ -63,14 +65,13 @@ def _near(panels: Array, leaf: int, mask: int, boxes: Array, node: int, outer: f
 
 @lean_exact_kernel
 def _compare(own: Tree, leaf: int, mask: int, other: Tree, target: int, reach: Reach, work: Array, out: Array) -> int:
-    """For the r-th row in `mask`, put its position in `work[0, r]` and its neighbours in `target` in `work[1, r]`."""
+    """List in `work` the rows in `mask` and the neighbours of each in leaf `target`, and say how many rows."""
     count, width = 0, width_of(out)
     while mask:
-        work[0, count] = leaf * LEAF + lowest_bit(mask)
-        work[2, count] = own.order[work[0, count]]
+        work[_ROWS, count] = leaf * LEAF + lowest_bit(mask)
         mask &= mask - 1
         count += 1
-    tile(own.points, work[2], count, other.panels, target * LEAF, target * LEAF + LEAF, out)
+    tile(own.points, work[_ROWS], count, other.panels, target * LEAF, target * LEAF + LEAF, out)
     for r in range(count):
         sure, possible, lane = 0, 0, 0
         while lane < LEAF:
@@ -80,41 +81,51 @@ def _compare(own: Tree, leaf: int, mask: int, other: Tree, target: int, reach: R
             lane += width
         possible &= ~sure
         while possible:  # in float64 and in column order, to decide exactly as scikit-learn's k-d tree does
-            row, square = other.order[target * LEAF + lowest_bit(possible)], 0.0
+            a, b, square = own.order[work[_ROWS, r]], other.order[target * LEAF + lowest_bit(possible)], 0.0
             for f in range(own.exact.shape[1]):
-                gap = np.float64(own.exact[work[2, r], f]) - other.exact[row, f]
+                gap = np.float64(own.exact[a, f]) - other.exact[b, f]
                 square += gap * gap
             sure |= possible & -possible if square <= reach.exact else 0
             possible &= possible - 1
-        work[1, r] = sure
+        work[_HITS, r] = sure
     return count
 
 
 @lean_exact_kernel
 def _push(work: Array, depth: int, first: int, mask: int) -> int:
     """Stack a node and then its sibling below it, so that `first` is visited first."""
-    work[3, depth], work[3, depth + 1] = first ^ 1, first
-    work[4, depth] = work[4, depth + 1] = mask
+    work[_NODES, depth], work[_NODES, depth + 1] = first ^ 1, first
+    work[_MASKS, depth] = work[_MASKS, depth + 1] = mask
     return depth + 2
 
 
 @lean_exact_kernel
-def _count(tree: Tree, weights: Array, enough: float, counts: Array, reach, start, stop, work, out) -> None:  # type: ignore[no-untyped-def]
+def _count(
+    tree: Tree,
+    weights: Array,
+    enough: float,
+    counts: Array,
+    reach: Reach,
+    start: int,
+    stop: int,
+    work: Array,
+    out: Array,
+) -> None:
     """Add up each row's neighbours until there are `enough`, from its own leaf outwards."""
     leaves = tree.boxes.shape[0] // 2
     for leaf in range(start, stop):
         short, home, top = _everyone(tree.order, leaf), leaves + leaf, leaves + leaf
         while short and top:
-            depth, work[3, 0], work[4, 0] = 1, top, short
+            depth, work[_NODES, 0], work[_MASKS, 0] = 1, top, short
             while short and depth:
                 depth -= 1
-                node = work[3, depth]
-                mask = _near(tree.panels, leaf, work[4, depth] & short, tree.boxes, node, reach.outer)
+                node = work[_NODES, depth]
+                mask = _near(tree.panels, leaf, work[_MASKS, depth] & short, tree.boxes, node, reach.outer)
                 if mask and node < leaves:
                     depth = _push(work, depth, 2 * node, mask)
                 elif mask:
                     for r in range(_compare(tree, leaf, mask, tree, node - leaves, reach, work, out)):
-                        at, hits = work[0, r], work[1, r]
+                        at, hits = work[_ROWS, r], work[_HITS, r]
                         if weights.shape[0] == 0:
                             counts[at] += count_bits(hits)
                         while hits and weights.shape[0]:
@@ -157,17 +168,19 @@ def _join(tree: Tree, leaf: int, mask: int, target: int, parent: Array, reach: R
     """Unite rows in `mask` with their neighbours in `target`; one union serves for neighbours already united."""
     united = 0
     for r in range(_compare(tree, leaf, mask, tree, target, reach, work, out)):
-        hits, shared = work[1, r], work[1, r] & united
+        hits, shared = work[_HITS, r], work[_HITS, r] & united
         todo = hits & ~united | shared & -shared
         if shared or not united:
             united |= hits
         while todo:
-            _unite(parent, work[0, r], target * LEAF + lowest_bit(todo))
+            _unite(parent, work[_ROWS, r], target * LEAF + lowest_bit(todo))
             todo &= todo - 1
 
 
 @lean_exact_kernel
-def _link(tree: Tree, parent: Array, whole: Array, height: int, reach, start, stop, work, out) -> None:  # type: ignore[no-untyped-def]
+def _link(
+    tree: Tree, parent: Array, whole: Array, height: int, reach: Reach, start: int, stop: int, work: Array, out: Array
+) -> None:
     """Link each leaf to the subtree of `height` on its right, or at height -1 to itself, skipping what is united."""
     leaves = tree.boxes.shape[0] // 2
     for leaf in range(start, stop):
@@ -176,12 +189,12 @@ def _link(tree: Tree, parent: Array, whole: Array, height: int, reach, start, st
             _join(tree, leaf, everyone, leaf, parent, reach, work, out)
         if height < 0 or leaf >> height & 1:
             continue
-        depth, work[3, 0], work[4, 0] = 1, (leaves + leaf) >> height ^ 1, everyone
+        depth, work[_NODES, 0], work[_MASKS, 0] = 1, (leaves + leaf) >> height ^ 1, everyone
         known_root, known = _NONE, 0
         while depth:
             depth -= 1
-            node = work[3, depth]
-            mask = _near(tree.panels, leaf, work[4, depth], tree.boxes, node, reach.outer)
+            node = work[_NODES, depth]
+            mask = _near(tree.panels, leaf, work[_MASKS, depth], tree.boxes, node, reach.outer)
             if mask and (whole[node] != _NONE or node >= leaves):
                 root = _root(parent, leaf * LEAF if whole[node] == _NONE else whole[node])
                 if whole[leaves + leaf] != _NONE:
@@ -220,15 +233,26 @@ def _mark_whole(order: Array, parent: Array, whole: Array) -> None:
 
 
 @lean_exact_kernel
-def _attach(rows: Tree, core: Tree, labels: Array, lowest: Array, best: Array, reach, start, stop, work, out) -> None:  # type: ignore[no-untyped-def]
+def _attach(
+    rows: Tree,
+    core: Tree,
+    labels: Array,
+    lowest: Array,
+    best: Array,
+    reach: Reach,
+    start: int,
+    stop: int,
+    work: Array,
+    out: Array,
+) -> None:
     """Lower `best` to the lowest label within reach. `lowest` holds each node's, which ends the search early."""
     leaves = core.boxes.shape[0] // 2
     for leaf in range(start, stop):
-        depth, work[3, 0], work[4, 0] = 1, 1, _everyone(rows.order, leaf)
+        depth, work[_NODES, 0], work[_MASKS, 0] = 1, 1, _everyone(rows.order, leaf)
         while depth:
             depth -= 1
-            node, mask = work[3, depth], 0
-            near = _near(rows.panels, leaf, work[4, depth], core.boxes, node, reach.outer)
+            node, mask = work[_NODES, depth], 0
+            near = _near(rows.panels, leaf, work[_MASKS, depth], core.boxes, node, reach.outer)
             while near:
                 mask |= near & -near if best[leaf * LEAF + lowest_bit(near)] > lowest[node] else 0
                 near &= near - 1
@@ -236,7 +260,7 @@ def _attach(rows: Tree, core: Tree, labels: Array, lowest: Array, best: Array, r
                 depth = _push(work, depth, 2 * node + (lowest[2 * node + 1] < lowest[2 * node]), mask)
             elif mask:
                 for r in range(_compare(rows, leaf, mask, core, node - leaves, reach, work, out)):
-                    at, hits = work[0, r], work[1, r]
+                    at, hits = work[_ROWS, r], work[_HITS, r]
                     while hits:
                         label = labels[(node - leaves) * LEAF + lowest_bit(hits)]
                         best[at] = label if label < best[at] else best[at]
@@ -247,7 +271,7 @@ def _over_leaves(search: Callable[..., None], tree: Tree, *arguments: Any, among
     """Run a search for every leaf of `tree`, each of which may meet up to `among` rows."""
 
     def block(start: int, stop: int) -> None:
-        work, out = np.empty((5, LEAF), np.int64), np.empty((LEAF, LEAF), tree.points.dtype)
+        work, out = np.empty((4, LEAF), np.int64), np.empty((LEAF, LEAF), tree.points.dtype)
         search(tree, *arguments, start, stop, work, out)
 
     d = tree.points.shape[1]

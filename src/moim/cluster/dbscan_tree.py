@@ -20,9 +20,9 @@ class Tree(NamedTuple):
     """Node 1 is the root, node i has children 2i and 2i + 1, and the second half of the nodes are the leaves."""
 
     exact: Array  # the rows as given
-    points: Array  # the same rows as they are searched, usually moved and narrowed to float32
-    order: Array  # leaf j holds points[order[64 * j : 64 * j + 64]]
-    panels: Array  # points[order], packed for `tile`
+    order: Array  # leaf j holds rows order[64 * j : 64 * j + 64]
+    points: Array  # the rows in that order, as they are searched: usually moved and narrowed to float32
+    panels: Array  # the same, packed for `tile`
     boxes: Array  # (node, 2, column): lows and highs; an empty node's box is infinitely far from everything
 
 
@@ -54,14 +54,14 @@ def _write_keys(points: Array, bits: Array, keys: Array, span: int, moments: Arr
 
 
 @lean_kernel
-def _fill_leaves(points: Array, order: Array, panels: Array, boxes: Array) -> None:
+def _fill_leaves(points: Array, panels: Array, boxes: Array) -> None:
     width = panels.shape[2]
-    for panel in range(-(-order.shape[0] // width)):
-        leaf, rows = panel * width // LEAF, order[panel * width : panel * width + width]
+    for panel in range(-(-points.shape[0] // width)):
+        leaf, rows = panel * width // LEAF, points[panel * width : panel * width + width]
         for f in range(points.shape[1]):
             low, high = boxes[leaf, 0, f], boxes[leaf, 1, f]
             for lane in range(rows.shape[0]):
-                value = panels[panel, f, lane] = points[np.uint64(rows[lane]), f]
+                value = panels[panel, f, lane] = rows[lane, f]
                 low, high = value if value < low else low, value if value > high else high
             boxes[leaf, 0, f], boxes[leaf, 1, f] = low, high
 
@@ -81,7 +81,7 @@ def build_tree(exact: Array, points: Array) -> Tree:
     used = -(-n // LEAF)
     leaves = 1 << (used - 1).bit_length()
     rough = points if points.dtype == np.float32 else np.clip(points, -1e18, 1e18).astype(np.float32)
-    order = np.arange(n, dtype=np.int64)
+    order, ordered = np.arange(n, dtype=np.int64), np.empty_like(points)
     panels = np.empty((used * LEAF // width, d, width), points.dtype)
     panels[n // width :] = np.inf
     boxes = np.empty((2 * leaves, 2, d), points.dtype)
@@ -98,7 +98,8 @@ def build_tree(exact: Array, points: Array) -> Tree:
             _split(rough, keys, size)
             size //= 2
         keys &= 0xFFFFFFFF
-        _fill_leaves(points, keys, panels[start // width :], boxes[leaves + start // LEAF :])
+        points.take(keys, axis=0, out=ordered[start:stop], mode="clip")
+        _fill_leaves(ordered[start:stop], panels[start // width :], boxes[leaves + start // LEAF :])
 
     if n <= span:
         finish(0, n)
@@ -109,4 +110,4 @@ def build_tree(exact: Array, points: Array) -> Tree:
         boxes[leaves // 2 : leaves, 0] = np.minimum(left[:, 0], right[:, 0])
         boxes[leaves // 2 : leaves, 1] = np.maximum(left[:, 1], right[:, 1])
         leaves //= 2
-    return Tree(exact, points, order, panels, boxes)
+    return Tree(exact, order, ordered, panels, boxes)

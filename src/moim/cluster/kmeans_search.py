@@ -40,7 +40,17 @@ class Effort:
 
 
 @lean_exact_kernel
-def _seed(X, weights, panels, draws, closest, cumulative, candidates, out, chosen) -> None:  # type: ignore[no-untyped-def]
+def _seed(
+    X: Array,
+    weights: Array,
+    panels: Array,
+    draws: Array,
+    closest: Array,
+    cumulative: Array,
+    candidates: Array,
+    out: Array,
+    chosen: Array,
+) -> None:
     """Greedy k-means++ (Arthur and Vassilvitskii, 2007): draw a few rows by squared distance, keep the best. O(nkd)."""
     n, width, padded = X.shape[0], width_of(X), out.shape[1]
     for step in range(draws.shape[0]):

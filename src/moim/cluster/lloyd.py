@@ -41,7 +41,19 @@ class Partition:
 
 
 @lean_exact_kernel
-def _assign(X, start, stop, panels, drift, group_drift, labels, upper, lower, work, out) -> None:  # type: ignore[no-untyped-def]
+def _assign(
+    X: Array,
+    start: int,
+    stop: int,
+    panels: Array,
+    drift: Array,
+    group_drift: Array,
+    labels: Array,
+    upper: Array,
+    lower: Array,
+    work: Array,
+    out: Array,
+) -> None:
     """Move the bounds of rows start..stop by the centres' drift, and relabel the rows whose bounds cross."""
     groups, span, width = lower.shape[1], out.shape[1], width_of(X)
     rows, doubtful, home = work[0], work[1], work[2]
@@ -114,7 +126,9 @@ def _tally(X: Array, weights: Array, labels: Array, counted: Array, sums: Array)
 
 
 @lean_exact_kernel
-def _recenter(sums, centers, panels, span, drift, group_drift):  # type: ignore[no-untyped-def]
+def _recenter(
+    sums: Array, centers: Array, panels: Array, span: int, drift: Array, group_drift: Array
+) -> tuple[float, float]:
     """Move each centre to its mean. Returns the sum of squared moves, and the fall in inertia that they bring."""
     d, width, shift, gain = centers.shape[1], width_of(centers), 0.0, 0.0
     for c in range(centers.shape[0]):

@@ -76,7 +76,20 @@ def merge_cheapest(centers: Array, weights: Array, count: int) -> Array:
 
 
 @lean_exact_kernel
-def _search(rows, centers, weights, rough, panels, inverse, slack, margin, cost, nearest, limit, out) -> None:  # type: ignore[no-untyped-def]
+def _search(
+    rows: Array,
+    centers: Array,
+    weights: Array,
+    rough: Array,
+    panels: Array,
+    inverse: Array,
+    slack: Array,
+    margin: float,
+    cost: Array,
+    nearest: Array,
+    limit: Array,
+    out: Array,
+) -> None:
     """The cheapest partner of each of `rows`: float32 tiles rule out nearly all, and float64 decides among the rest."""
     n, start = centers.shape[0], 0
     while start < n:
@@ -91,7 +104,8 @@ def _search(rows, centers, weights, rough, panels, inverse, slack, margin, cost,
                     b = j + lowest_bit(candidates)
                     candidates &= candidates - 1
                     candidate = _cost(centers, weights, a, b)
-                    if b != a and candidate < cost[a]:
+                    # A tie goes by the rows' numbers, such that equidistant rows pair off rather than queue for one.
+                    if b != a and (candidate < cost[a] or (candidate == cost[a] and a ^ b < a ^ nearest[a])):
                         cost[a], nearest[a] = candidate, b
                         root = candidate**0.5 + slack[a]
                         limit[r] = root * root * margin
@@ -184,7 +198,7 @@ def _merge_all(centers: Array, weights: Array) -> Array:
         clusters.search(most)
         rounds.append(clusters.merge())
         n -= len(rounds[-1])
-        most = _SEARCHES_PER_MERGE * len(rounds[-1]) + 64
+        most = _SEARCHES_PER_MERGE * len(rounds[-1]) or min(2 * most, n)
     return np.concatenate(rounds)
 
 

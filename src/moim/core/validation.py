@@ -30,10 +30,12 @@ def plain_errors() -> Iterator[None]:
         raise MoimError(" ".join(words)) from error
 
 
-def check_finite(values: Array) -> None:
-    """Refuse NaN and infinity, in X or in sums over it."""
-    if values.size and not -1e150 < float(values.min()) <= float(values.max()) < 1e150:
+def check_finite(values: Array) -> float:
+    """Refuse NaN and infinity, in X or in sums over it. Returns the largest magnitude."""
+    largest = max(float(values.max()), -float(values.min())) if values.size else 0.0
+    if not largest < 1e150:
         raise MoimError("X contains NaN, infinity or a value too large to square; fill or drop those cells first.")
+    return largest
 
 
 def as_matrix(estimator: Any, X: Any, *, reset: bool = True, sparse: bool = False, finite: bool = True) -> Any:
@@ -53,8 +55,8 @@ def as_matrix(estimator: Any, X: Any, *, reset: bool = True, sparse: bool = Fals
             named = ready or hasattr(X, "columns")
             validate_data(estimator, X if named else checked, reset=reset, skip_check_array=True)
     dense = isinstance(checked, np.ndarray)
-    if finite or not dense:
-        check_finite(checked if dense else checked.data)
+    if (finite or not dense) and check_finite(checked if dense else checked.data) > 1e15:
+        checked = checked.astype(np.float64, copy=False)  # float32 cannot hold the squares
     return np.require(checked, requirements="CAW") if dense else checked
 
 

@@ -22,7 +22,18 @@ _TOLERANCE = 1e-5
 
 
 @lean_exact_kernel
-def _add_distances(X, labels, ends, rows, panels, start, stop, across, down, out) -> None:  # type: ignore[no-untyped-def]
+def _add_distances(
+    X: Array,
+    labels: Array,
+    ends: Array,
+    rows: Array,
+    panels: Array,
+    start: int,
+    stop: int,
+    across: Array,
+    down: Array,
+    out: Array,
+) -> None:
     """Sum the distances between `rows` and rows start..stop by cluster, in both directions. X is sorted by label.
 
     `across[r, c]` gets those from `rows[r]` to the c-th cluster in start..stop, and `down[c, j]` those from row j to

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 from sklearn import decomposition
-from sklearn.utils import check_random_state
 from sklearn.utils.extmath import randomized_svd
 from sklearn.utils.validation import check_is_fitted
 
@@ -184,7 +183,7 @@ class PCA(decomposition.PCA):
                 n_iter=self.iterated_power,
                 power_iteration_normalizer=self.power_iteration_normalizer,
                 flip_sign=False,
-                random_state=check_random_state(self.random_state),
+                random_state=0 if sketched and self.random_state is None else self.random_state,
             )
         return mean, values.astype(np.float64) ** 2, axes, float(np.einsum("ij,ij->i", rows, rows).sum(dtype=float))
 
