@@ -91,7 +91,9 @@ def _merged(graph: Any, parts: Array) -> Any:
 def communities(affinity: Any, resolution: float = 1.0, seed: int = 0) -> Array:
     """Labels from 0 that maximise modularity on a symmetric sparse graph. A higher resolution gives more of them."""
     graph = sparse.csr_array(affinity, dtype=np.float32, copy=False)
-    graph = sparse.csr_array((np.require(graph.data, requirements="CW"), graph.indices, graph.indptr), graph.shape)
+    graph = sparse.csr_array(
+        (np.require(graph.data, requirements=["C", "W"]), graph.indices, graph.indptr), graph.shape
+    )
     degrees = (graph @ np.ones(graph.shape[0], np.float32)).astype(np.float64)
     nodes = labels = np.arange(len(degrees), dtype=np.uint32)
     if not degrees.any():

@@ -53,7 +53,7 @@ def _reach(cells: Cells, points: Array, k: int, allowance: int = 0) -> float:
     order = np.argsort(needed, axis=None)
     opened = np.cumsum(np.bincount(cells.homes, minlength=needed.shape[1])[order % needed.shape[1]])
     budget = _PROBES * max(_OPENED_PER_ROOT * len(points) ** 0.5, 16 * k, allowance)
-    affordable = needed.flat[order[min(np.searchsorted(opened, budget), len(order) - 1)]]
+    affordable = needed.flat[order[min(int(np.searchsorted(opened, budget)), len(order) - 1)]]
     return max(min(float(enough), float(affordable), _EXACT_REACH), 0.01)
 
 
