@@ -56,13 +56,18 @@ class Ballots:
     def rows(self, chosen: Array) -> "Ballots":
         return Ballots(self.H[chosen], self.owner, self.weights)
 
+    def reweighted(self, weights: Array) -> "Ballots":
+        """With other weights, and without the clusters of ballots that then count for next to nothing."""
+        kept = np.flatnonzero(weights[self.owner] > 1e-3 * weights.max())
+        return Ballots(self.H[:, kept], self.owner[kept], weights / weights.sum())
+
     def per_ballot(self, values: Array) -> Array:
         return np.bincount(self.owner, values, len(self.weights))
 
     def together(self) -> Array:
         """The weighted share of ballots that put each pair of rows in one cluster."""
         weights = self.weights[self.owner].astype(np.float32)
-        used = (weights > 1e-4 * weights.max()) & (self.H.sum(axis=0) > 1)
+        used = (weights > 1e-3 * weights.max()) & (self.H.sum(axis=0) > 1)
         dense = self.H[:, used].toarray() * np.sqrt(weights[used])
         together = np.minimum(dense @ dense.T, 1)
         np.fill_diagonal(together, 1)
@@ -70,7 +75,7 @@ class Ballots:
 
     def overlap(self, labels: Array, mass: Array | None = None) -> Array:
         """Clusters by groups: the mass that they share."""
-        return (self.H.T @ one_hot(labels, mass)).toarray().astype(np.float64)
+        return (one_hot(labels, mass).T.tocsr() @ self.H).toarray().T.astype(np.float64)
 
     def agreement(self, labels: Array, mass: Array | None = None) -> Array:
         """Each ballot's adjusted Rand index with `labels`, over the rows that it voted on."""

@@ -19,9 +19,11 @@ from moim.core.types import Array
 # smooth borders replace them if they cut at most this many times as much, at the tight and at the loose scale.
 MIXTURE_ALLOWANCE = (2.0, 1.15)
 # A part of the graph with no edge to the rest is a rare group if it has at least this many rows and at most this
-# share of them. If such parts together hold more than twice that share, they are just how the data is.
+# share of them. More than a few such parts, or many rows in them, are just how the data is.
 ISLAND_ROWS = 15
 ISLAND_SHARE = 0.025
+MOST_ISLANDS = 8
+MOST_ISLAND_SHARE = 0.1
 
 
 def elect(views: Views, votes: Sequence[Vote], ballots: Ballots, k: int) -> Array:
@@ -73,7 +75,7 @@ def with_islands(views: Views, labels: Array) -> Array:
     parts = connected_components(views.affinities[0], connection="strong")[1]
     shares = np.bincount(parts, views.mass) / views.mass.sum()
     rare = (shares <= ISLAND_SHARE) & (np.bincount(parts) >= ISLAND_ROWS)
-    if shares[rare].sum() > 2 * ISLAND_SHARE:
+    if rare.sum() > MOST_ISLANDS or shares[rare].sum() > MOST_ISLAND_SHARE:
         return labels
     return renumbered(np.where(rare[parts], labels.max() + 1 + parts, labels))
 

@@ -9,7 +9,7 @@ from moim.consensus.anchors import Anchors
 from moim.consensus.ballots import Ballots
 from moim.consensus.election import confidence_in, elect, smoothed, with_islands
 from moim.consensus.evidence import nearness, weigh
-from moim.consensus.levels import choose_levels, granularities, most_groups, score_levels
+from moim.consensus.levels import choose_levels, granularities, most_groups, recommend, score_levels
 from moim.consensus.members import Panel, Vote, default_panel
 from moim.consensus.nesting import nest
 from moim.consensus.scoreboard import Member, Tally, scoreboard
@@ -116,9 +116,9 @@ def fit_consensus(
     stage("Voting")
     panel = default_panel(views, most, seed) if given is None else Panel([], given, [])
     votes = panel.ask(granularities(most)) + panel.cast
-    weights = weigh(views, votes)
-    scores = score_levels(views, votes, weights, panel.modes, min(most, most_groups(counts)))
-    k = min(n_clusters or max(scores, key=scores.__getitem__), len(X))
+    ballots = Ballots.of([vote.labels for vote in votes], weigh(views, votes))
+    scores = score_levels(views, ballots, panel.modes, most)
+    k = min(n_clusters or recommend(scores, views), len(X))
 
     stage("Counting the votes")
     finalists = panel.at(k)
@@ -131,7 +131,6 @@ def fit_consensus(
         labels = with_islands(views, labels)
     k = int(labels.max()) + 1
 
-    ballots = Ballots.of([vote.labels for vote in votes], weights)
     leaf, tree = nest(ballots, labels, mass, most)
     graph = Neighbors(views.graph.indices, views.graph.distances * np.float32(views.unit))
     anchors = Anchors.build(X, graph, leaf, tree.cut(k)[leaf], confidence_in(views, final, labels))

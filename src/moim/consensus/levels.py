@@ -3,27 +3,36 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import pdist, squareform
 
 from moim.cluster.agglomerative import cut_tree
 from moim.cluster.modes import Modes
 from moim.consensus.ballots import Ballots
 from moim.consensus.evidence import nearness
 from moim.consensus.landmarks import draw_landmarks, silhouette, vote_tree
-from moim.consensus.members import Vote
-from moim.consensus.views import FEW_ROWS, Views
+from moim.consensus.views import Views
 from moim.core.threads import map_tasks
 from moim.core.types import Array
 
 MOST_GROUPS = 130
 # The step between the granularities at which members vote. Smaller steps cost time and change little.
 GRID_STEP = 1.22
+# Every number of groups up to this is scored; past it, the members' granularities and all near the best of them.
+EVERY_LEVEL = 24
 # About the prominence that chance gives a density peak; gaps between lesser peaks mean nothing.
 CHANCE_PROMINENCE = 0.3
-# Another level has at least this many times more, or fewer, groups than the recommended one,
+# Merging two real groups loses more than splitting one, so a finer peak of the score wins if it is within this
+# share of the best. That holds in full for shapes and from PLENTY rows; with fewer, fine peaks are more often chance.
+FINER_ALLOWANCE = 0.15
+PLENTY = 20_000
+# A topic with more of the comments than this is too broad to act on, unless the members are this sure of its level.
+BROAD_TOPIC = 0.22
+SURE_LEVEL = 0.8
+# Another level has at least this many times more, or fewer, groups than the recommended one, and this much of its score.
 LEVEL_RATIO = 1.5
-# and at least this share of its score.
 LEVEL_SCORE = 0.4
+# Parent topics and subtopics are always offered, this many times fewer and more.
+TOPIC_RATIOS = (2.0, 5.0)
 
 
 def most_groups(counts: Array) -> int:
@@ -36,42 +45,72 @@ def granularities(most: int) -> list[int]:
     return sorted(k for k in {*range(2, 8), *(round(2 * GRID_STEP**i) for i in range(30))} if k <= most)
 
 
-def score_levels(views: Views, votes: Sequence[Vote], weights: Array, modes: Sequence[Modes], most: int) -> dict:
-    """The evidence for each cut of the tree of all votes."""
-    marks = draw_landmarks(views.mass)
-    ballots = Ballots.of([vote.labels[marks] for vote in votes], weights)
-    tree = vote_tree(1 - ballots.together(), "average")
-    sizes = np.array([vote.n_groups for vote in votes])
-    spaces = [cdist(Y[marks], Y[marks]).astype(np.float32) for Y in (*views.layouts, views.axes)]
+def _density_gaps(modes: Sequence[Modes], most: int) -> Array:
+    """For k from 2 up, how many times more prominent the k-th density peak is than the next."""
+    logs = np.log([np.maximum(np.append(peaks.prominence, 0)[:most], 0) + CHANCE_PROMINENCE for peaks in modes])
+    return np.exp(-np.diff(logs).mean(axis=0))
 
-    def one(k):
-        labels = cut_tree(tree, k)
-        a = ballots.agreement(labels)
+
+def score_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: int) -> dict[int, float]:
+    """The evidence for cuts of the tree of all votes, in order of k, the best being 1.
+
+    A shape's level is where the density peaks run out and the trusted members agree. Elsewhere it is where groups lie
+    apart in the layouts and members agree, those at this granularity above all.
+    """
+    marks = draw_landmarks(views.mass)
+    ballots = ballots.rows(marks)
+    tree, sizes, weights = vote_tree(1 - ballots.together(), "average"), np.bincount(ballots.owner), ballots.weights
+    most = min(most, 1 + np.count_nonzero(tree[:, 2] > 1e-6))
+    if most < 2:
+        return {1: 1.0}
+    candidates = {*range(2, min(most, EVERY_LEVEL) + 1), *granularities(most)}
+    if by_density := views.is_shape and bool(modes):
+        gaps = _density_gaps(modes, most)
+        candidates.update((2 + np.argsort(-gaps)[:5]).tolist())
+    else:
+        spaces = [pdist(layout[marks]) for layout in views.layouts]
+        distances = squareform(sum(space / space.mean() for space in spaces).astype(np.float32))
+
+    def score(k: int) -> float:
         near = nearness(sizes, k)
-        f = dict(k=k, labels=labels, sy=silhouette(spaces[0], labels), sy2=silhouette(spaces[1], labels), sx=silhouette(spaces[2], labels),
-                 a=a @ ballots.weights, au=a.mean(), an=a @ (weights * near) / (weights @ near), anu=a @ near / near.sum(), h=tree[-k+1,2], h2=tree[-min(k,len(tree)),2])
-        for i, m in enumerate(modes):
-            p = np.append(m.prominence, 0)
-            f[f"e{i}"], f[f"f{i}"] = p[k - 2], p[k - 1]
-        return f
-    F = map_tasks(one, [k for k in range(2, most + 1) if k <= 60 or k % 4 == 0])
-    global LAST
-    LAST = F = {key: np.array([f[key] for f in F]) for key in F[0]} | {"marks": marks}
-    s = np.maximum(F["sy2"], 1e-3) * np.maximum(F["a"], 1e-3) * (1.01 - F["anu"]) ** -0.13
-    if views.is_shape and modes:
-        s = np.prod([(np.maximum(F[f"e{i}"], 0) + .3) / (np.maximum(F[f"f{i}"], 0) + .3) for i in range(3)], axis=0) ** (1/3) * (F["h"] + .01) / (F["h2"] + .01)
-    return dict(zip(F["k"].tolist(), (s / s.max()).tolist(), strict=True))
+        labels = ballots.reweighted(weights * near).settle(cut_tree(tree, k))
+        agreement = np.maximum(ballots.agreement(labels), 0)
+        if by_density:
+            evidence = gaps[k - 2] * np.average(agreement, weights=weights * near) ** 3
+        else:
+            at_level = np.average(agreement, weights=near)
+            evidence = max(silhouette(distances, labels), 1e-3) * (agreement @ weights) * at_level**2
+            if views.is_topics and at_level < SURE_LEVEL:
+                evidence *= min(1, BROAD_TOPIC * len(labels) / np.bincount(labels).max()) ** 3
+        # Two far halves are easy to agree on and say little.
+        return float(evidence * (1 - 1 / k)) + 1e-12
+
+    scores = dict(zip(candidates, map_tasks(score, candidates), strict=True))
+    best = max(scores, key=scores.__getitem__)
+    close = [k for k in range(round(best / 1.15), min(most, round(best * 1.15)) + 1, 1 + best // 64) if k not in scores]
+    scores.update(zip(close, map_tasks(score, close), strict=True))
+    return {k: scores[k] / max(scores.values()) for k in sorted(scores)}
+
+
+def _peaks(scores: dict[int, float]) -> dict[int, float]:
+    values = [0, *scores.values(), 0]
+    return {k: value for i, (k, value) in enumerate(scores.items()) if value >= max(values[i], values[i + 2])}
+
+
+def recommend(scores: dict[int, float], views: Views) -> int:
+    """The finest peak that is about as good as the best, and not on another scale."""
+    allowance = FINER_ALLOWANCE * (1 if views.is_shape else min(1, len(views.X) / PLENTY) ** 0.5)
+    best = max(scores, key=scores.__getitem__)
+    return max(k for k, value in _peaks(scores).items() if value >= 1 - allowance and (views.is_shape or k <= 2.5 * best))
 
 
 def choose_levels(scores: dict[int, float], k: int, n_leaves: int, topics: bool) -> dict[str, int]:
-    """The recommended level, with the best peak of the scores on either side. Topics always have both."""
-    ks, values = np.array(list(scores)), np.array(list(scores.values()))
-    padded = np.pad(values, 1)
-    fit = topics | ((values >= padded[:-2]) & (values >= padded[2:]) & (values >= LEVEL_SCORE))
-    ratio = 2 * LEVEL_RATIO if topics else LEVEL_RATIO
+    """The recommended level between a coarser and a finer one, where there are such."""
+    least, most = TOPIC_RATIOS if topics else (LEVEL_RATIO, np.inf)
+    offered = scores if topics else {j: value for j, value in _peaks(scores).items() if value >= LEVEL_SCORE}
 
-    def best(name: str, allowed: Array) -> dict[str, int]:
-        return {name: int(ks[allowed][values[allowed].argmax()])} if allowed.any() else {}
+    def best(name: str, low: float, high: float) -> dict[str, int]:
+        allowed = [j for j in offered if low <= j <= high]
+        return {name: max(allowed, key=scores.__getitem__)} if allowed else {}
 
-    finer = fit & (ks >= ratio * k) & (ks <= n_leaves)
-    return best("coarse", fit & (ks * ratio <= k)) | {"recommended": k} | best("fine", finer)
+    return best("coarse", k / most, k / least) | {"recommended": k} | best("fine", k * least, min(k * most, n_leaves))

@@ -48,7 +48,7 @@ class Panel:
 
     askable: list[tuple[str, str, Callable[[int], Array]]]
     cast: list[Vote]
-    modes: list[Modes]
+    modes: list[Modes]  # the density peaks that tell how many groups a shape has
 
     def ask(self, ks: Sequence[int]) -> list[Vote]:
         questions = [(k, *member) for k in reversed(ks) for member in self.askable]
@@ -148,7 +148,7 @@ def default_panel(views: Views, most: int, seed: int) -> Panel:
         ("Ward on mutual layout", "layout", mutual.ward),
         *((f"density peaks ({scale})", "density", found.cut) for scale, found in zip(scales, modes, strict=True)),
     ]
-    return Panel(askable, [vote for vote in cast if 1 < vote.n_groups <= 1.3 * most], modes[1:])
+    return Panel(askable, [vote for vote in cast if 1 < vote.n_groups <= 1.3 * most], modes[1:3])
 
 
 def cast_votes(members: Sequence[Any], X: Any, counts: Array, seed: int) -> list[Vote]:

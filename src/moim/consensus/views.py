@@ -34,6 +34,7 @@ class Views:
     affinities: tuple[sparse.csr_array, ...]
     layouts: tuple[Array, ...]
     is_shape: bool
+    is_topics: bool
 
 
 def ranked(graph: Neighbors, k: int, decay: float) -> sparse.csr_array:
@@ -87,4 +88,4 @@ def build_views(X: Array, mass: Array, topics: bool, seed: int) -> Views:
         return affinity, X if len(X) <= FEW_ROWS else graph_layout(affinity, axes, 2 * seed + mutual)
 
     affinities, layouts = zip(*map_tasks(lay_out, (False, True)), strict=True)
-    return Views(X, mass, axes, graph, unit, affinities, layouts, is_shape)
+    return Views(X, mass, axes, graph, unit, affinities, layouts, is_shape, topics)
