@@ -17,12 +17,15 @@ _PHRASE_GAIN, _EXTRA_GAIN = 0.5, 0.3
 _WORD_COST = 0.12
 # A second phrase joins a name if it has a word this strong beside the first's, or less if the first is used elsewhere.
 _SECOND_STRENGTH = 0.55
+# A phrase is a topic's own if this share of the comments that use it are there.
+_SPECIFIC = 0.6
 # Words must come together in this share of a topic's comments to be taken for its phrase.
 _PHRASE_SHARE = 0.035
 # A name whose words are in fewer comments than these shares says that it is a sample of its topic, or of leftovers.
 _LOOSE_SHARE, _STRAY_SHARE = 0.15, 0.08
 # A judgement names no topic if another on the same subject is this common beside it: 평점 낮음, 평점 높음.
 _RIVAL_SHARE = 0.45
+_POOR_FITNESS = 0.5
 _LONG_NAME = 34
 _JOINER = " · "
 _HANGUL = re.compile("[가-힣]")
@@ -78,7 +81,7 @@ class _Candidates:
             for usage in self.ranked
             if not any(a in b or b in a for a in first.phrase.terms for b in usage.phrase.terms)
             and len(first.phrase.text + usage.phrase.text) <= _LONG_NAME
-            and usage.phrase.fitness > 0.5
+            and usage.phrase.fitness > _POOR_FITNESS
         ]
 
     def _fused(self, first: Usage, second: Usage) -> list[Usage]:
@@ -91,12 +94,14 @@ class _Candidates:
         """Names from the best down, each of one or two phrases."""
         for first in self.ranked[:3]:
             additions = self._additions(first)[:2]
-            needed = _SECOND_STRENGTH * self._worth(self._lead(first)) * min(1, first.precision / 0.6)
+            needed = _SECOND_STRENGTH * self._worth(self._lead(first)) * min(1, first.precision / _SPECIFIC)
             loose = self._coverage([first], min) < _LOOSE_SHARE
             if not additions or (self._worth(self._lead(additions[0])) < needed and not loose):
                 yield [first]
             for second in additions:
-                yield self._fused(first, second) or [first, second]
+                name = self._fused(first, second) or [first, second]
+                vague = len(name) == 1 and name[0].precision < _SPECIFIC
+                yield name + self._additions(name[0])[:1] if vague else name
 
     def _coverage(self, name: Sequence[Usage], pick: Callable[[Iterable[float]], float]) -> float:
         """Roughly the share of the topic that uses the name's words, going by each phrase's rarest or commonest."""
@@ -153,7 +158,8 @@ def keywords(usages: Mapping[str, Usage]) -> tuple[tuple[str, float], ...]:
     A word that mostly occurs in one longer phrase is shown as that phrase: "top up", not "top".
     """
     longer: dict[str, Usage] = {}
-    for usage in sorted(usages.values(), key=lambda usage: len(usage.phrase.key)):
+    fitting = (usage for usage in usages.values() if usage.phrase.fitness > _POOR_FITNESS)
+    for usage in sorted(fitting, key=lambda usage: len(usage.phrase.key)):
         for term in usage.phrase.terms:
             if term in usages and usage.count >= max(0.75 * usages[term].count, 3) and usage.phrase.key.count(" ") < 2:
                 longer[term] = usage

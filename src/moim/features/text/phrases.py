@@ -152,8 +152,11 @@ def _korean_phrases(chunks: list[_Chunk]) -> Iterator[Phrase]:
             text = text if heading else " ".join([*negation, first.text + "다"])
             yield _phrase(text, [first.term], ["안"] * len(negation), _BARE_PREDICATE if heading else _BARE_VERB)
         text, terms = "", []
+        mid_word = (
+            not first.spaced and start > 0 and chunks[start - 1].kind == "noun"
+        )  # 케이뱅크 로고 holds no 뱅크 로고
         for end, chunk in enumerate(chunks[start : start + _LONGEST], start + 1):
-            if chunk.kind != "noun" or chunk.term in terms:
+            if chunk.kind != "noun" or chunk.term in terms or (terms and chunk.spaced and mid_word):
                 break
             text += " " * bool(text and chunk.spaced) + chunk.text
             terms.append(chunk.term)
