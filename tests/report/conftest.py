@@ -97,8 +97,8 @@ def browser():
         pytest.skip("the browser tests need chromium on PATH")
     from playwright.sync_api import sync_playwright
 
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS)
+    with sync_playwright() as driver, driver.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS) as started:
+        yield started
 
 
 @pytest.fixture

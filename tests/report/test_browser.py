@@ -179,6 +179,12 @@ def test_pictures_show_and_a_single_row_draws(open_report, make_data):
     assert page.locator(".pictures img:visible").evaluate("(image) => image.naturalWidth") == 8
 
 
+def test_counts_in_a_sampled_report_say_that_they_are_the_samples(open_report, make_data):
+    page = open_report(render(make_data(), max_bytes=10_000))
+    page.fill("#search", "환불")
+    assert page.inner_text("#rows h2").endswith("comments in the sample")
+
+
 def test_noise_opens_without_colours_or_names(open_report, make_data):
     data = make_data()
     page = open_report(replace(data, evidence=replace(data.evidence, verdict="none")))

@@ -68,6 +68,13 @@ def test_noise_is_called_noise_first_and_no_group_is_called_stable(make_data):
     assert "stability firm" not in html
 
 
+def test_an_assign_report_repeats_its_models_doubt(make_assigned):
+    data = make_assigned([1 / 6] * 6)
+    assert headline(render(data)) == "No notable change was found in 600 comments."
+    assert "do not rely" in render(replace(data, verdict_before="none"))
+    assert "do not rely" not in render(replace(data, verdict_before="clear"))
+
+
 def test_the_headline_does_not_vouch_for_a_number_that_the_user_chose(make_data):
     data = make_data()
     html = render(replace(data, evidence=replace(data.evidence, k_given=True)))

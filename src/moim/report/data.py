@@ -140,6 +140,7 @@ class ReportData:
     level: str = "recommended"  # the key of the level that opens
     evidence: Evidence | None = None
     n_rows_before: int | None = None  # in an assign run: how many rows the model was fitted on
+    verdict_before: str | None = None  # and its verdict on them
     columns: Sequence[Column] = ()
     settings: Mapping[str, object] = field(default_factory=dict)  # option -> value
     command: str = ""  # a shell command or Python call that repeats the run

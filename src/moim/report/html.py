@@ -36,6 +36,7 @@ def render(data: ReportData, lang: str | None = None, *, max_bytes: int = MAX_BY
     return template.render(
         data=data,
         t=words,
+        verdict=data.evidence.verdict if data.evidence else data.verdict_before,
         colours=colours,
         n_grouped=data.n_rows - data.n_empty,
         n_drawn=len(positions),

@@ -31,6 +31,7 @@ function showTip(row) {
     element("small", {}, facts.join(" · ")),
   );
   const [x, y, w, h] = [screenXs[row], screenYs[row], tip.offsetWidth, tip.offsetHeight];
+  $("#ring").style.translate = `${Math.round(x)}px ${Math.round(y)}px`;
   const left = x + 14 + w > map.clientWidth ? Math.max(0, x - 14 - w) : x + 14;
   tip.style.translate = `${Math.round(left)}px ${Math.round(clamp(y - h / 2, 4, map.clientHeight - h - 4))}px`;
 }

@@ -32,7 +32,8 @@ function updateRows() {
 }
 
 function showList(titles) {
-  const total = say(state.rows.length === 1 ? "one_row" : "n_rows", { n: count(state.rows.length) });
+  let total = say(state.rows.length === 1 ? "one_row" : "n_rows", { n: count(state.rows.length) });
+  if ($("#sampled")) total = say("in_sample", { total });
   $("#found a").textContent = state.rows.length ? say("see_list", { total }) : say("no_match");
   $("#rows h2").replaceChildren(titles.join(" · "), " ", element("small", {}, total));
   $("#download").disabled = !state.rows.length;

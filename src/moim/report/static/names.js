@@ -10,6 +10,8 @@ const NAMES_COVER = 0.17;
 
 // A name that would hide more than this part of its group's points stands beside them, if there is empty ground.
 const MOST_HIDDEN = 0.25;
+// That ground must be within this many pixels, or the name would seem to be a neighbour's.
+const MOST_STEP = 58;
 
 let tags = [];
 
@@ -62,7 +64,8 @@ function placeNames(context, { xs, ys, width, height, ratio }) {
     }));
     const free = wanted && room > 0 ? places.filter((box) => !taken.some((other) => overlap(box, other))) : [];
     const smothers = free.length && rows.filter(under(free[0])).length > MOST_HIDDEN * rows.length;
-    const place = (smothers && free.find((box) => !landmarks.some(under(box)))) || free[0];
+    const beside = (box) => Math.abs(box.y - y) < MOST_STEP && !landmarks.some(under(box));
+    const place = (smothers && free.find(beside)) || free[0];
     node.style.visibility = place ? "visible" : "hidden";
     if (!place) return;
     taken.push(place);
