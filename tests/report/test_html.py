@@ -68,9 +68,10 @@ def test_noise_is_called_noise_first_and_no_group_is_called_stable(make_data):
     assert "stability firm" not in html
 
 
-def test_an_assign_report_repeats_its_models_doubt(make_assigned):
+def test_an_assign_report_owns_up_to_a_poor_fit_and_to_a_model_of_noise(make_assigned):
     data = make_assigned([1 / 6] * 6)
     assert headline(render(data)) == "No notable change was found in 600 comments."
+    assert headline(render(replace(data, n_outliers=400))) == "The known topics are a poor fit for 600 comments."
     assert "do not rely" in render(replace(data, verdict_before="none"))
     assert "do not rely" not in render(replace(data, verdict_before="clear"))
 

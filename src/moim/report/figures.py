@@ -18,6 +18,8 @@ from moim.report.words import Words, number
 
 # A figure is stored in the notebook with its hover texts, so it draws fewer rows than the report.
 MAX_POINTS = 20_000
+# SVG works everywhere and exports sharply, but past this many points only WebGL stays quick.
+_SVG_POINTS = 5_000
 # A figure cannot move names out of each other's way, so only the largest groups are named or given a trend line.
 _NAMED = len(PALETTE)
 _GREY = "#d3d7df"
@@ -58,15 +60,14 @@ def _scatter(data: ReportData, words: Words, points: Array, title: str) -> go.Fi
     labels, hover = data.main.labels[positions], _hover_texts(data, words, positions)
     names, drawn = _names(data), points[positions]
     size = float(np.clip(60 / len(positions) ** 0.3, 3, 9))
+    trace = go.Scatter if len(positions) <= _SVG_POINTS else go.Scattergl
     traces = []
     for group, colour in enumerate(group_colours(data)[data.level]):
         own = labels == group
         symbols = np.where(data.rows.outliers[positions[own]], 4, 0)  # plotly's cross and circle
         marker = {"color": colour, "size": size, "opacity": 0.8, "symbol": symbols}
         x, y = drawn[own].T
-        traces.append(
-            go.Scattergl(x=x, y=y, mode="markers", name=names[group], marker=marker, text=hover[own], hoverinfo="text")
-        )
+        traces.append(trace(x=x, y=y, mode="markers", name=names[group], marker=marker, text=hover[own]))
     spots = name_spots(data.main, points, positions)
     annotations = [
         {"x": drawn[spot, 0], "y": drawn[spot, 1], "text": names[group], "showarrow": False, "bgcolor": "white"}
@@ -76,7 +77,7 @@ def _scatter(data: ReportData, words: Words, points: Array, title: str) -> go.Fi
     if len(positions) < (total := data.n_rows - data.n_empty):
         title += "<br>" + words("sampled", len(positions), total=words("n_rows", total))
     layout = {"title": {"text": title, "font_size": 12}, "annotations": annotations, "height": 620}
-    return go.Figure(traces, layout).update_layout(legend_itemsizing="constant")
+    return go.Figure(traces, layout).update_traces(hoverinfo="text").update_layout(legend_itemsizing="constant")
 
 
 def _map(data: ReportData, words: Words) -> go.Figure:
@@ -95,7 +96,9 @@ def _sizes(data: ReportData, words: Words) -> go.Figure:
     groups, names, colours = data.main.groups, _names(data), group_colours(data)[data.level]
     order = by_size(groups)
     sizes = [groups[i].size for i in order]
-    bars = go.Bar(x=sizes, orientation="h", marker_color=[colours[i] for i in order], text=sizes, hoverinfo="x")
+    bars = go.Bar(
+        x=sizes, orientation="h", marker_color=[colours[i] for i in order], text=sizes, textposition="outside"
+    )
     axis = {"tickvals": list(range(len(order))), "ticktext": [names[i] for i in order], "autorange": "reversed"}
     return go.Figure(bars, {"title": words("largest"), "yaxis": axis, "height": 160 + 26 * len(order)})
 
