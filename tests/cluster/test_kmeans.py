@@ -76,10 +76,12 @@ def test_float32_offset_and_scale_change_nothing(change):
 
 
 @pytest.mark.parametrize(("distinct", "copies"), [(3, 10), (1, 40), (3, 5000)])
-def test_fewer_distinct_rows_than_clusters(distinct, copies):
-    X = np.random.default_rng(0).normal(size=(distinct, 2)).repeat(copies, axis=0)
+@pytest.mark.parametrize("weighted", [False, True])
+def test_fewer_distinct_rows_than_clusters(distinct, copies, weighted):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(distinct, 2)).repeat(copies, axis=0)
     with pytest.warns(ConvergenceWarning, match="duplicate rows"):
-        fit = KMeans(5, random_state=0).fit(X)
+        fit = KMeans(5, random_state=0).fit(X, sample_weight=rng.random(len(X)) if weighted else None)
     assert adjusted_rand_score(fit.labels_, np.arange(distinct).repeat(copies)) == 1
     assert fit.n_iter_ < 10
     assert np.isfinite(fit.cluster_centers_).all()

@@ -45,7 +45,7 @@ class AgglomerativeClustering(cluster.AgglomerativeClustering):
         """Build the tree over the rows of X and cut it."""
         if self.linkage != "ward" or self.connectivity is not None:
             with plain_errors():
-                return super().fit(X)  # type: ignore[no-any-return]
+                return super().fit(X)
 
         self._check_parameters()
         X = as_matrix(self, X)

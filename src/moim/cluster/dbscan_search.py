@@ -158,7 +158,7 @@ def _members(parent: Array, leaf: int, root: int) -> int:
     """The rows of a leaf that are known to be in a component."""
     mask, lane = 0, 0
     while lane < LEAF and leaf * LEAF + lane < parent.shape[0]:
-        mask |= np.int64(_root(parent, leaf * LEAF + lane) == root) << lane
+        mask |= 1 << lane if _root(parent, leaf * LEAF + lane) == root else 0
         lane += 1
     return mask
 

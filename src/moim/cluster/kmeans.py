@@ -14,14 +14,15 @@ from sklearn.utils.validation import check_is_fitted
 
 from moim.cluster.kmeans_search import Effort, search
 from moim.cluster.lloyd import Lloyd, Partition
-from moim.core.distances import spaced_rows, squared_distances
+from moim.core.distances import contiguous, spaced_rows, squared_distances
 from moim.core.errors import MoimError
 from moim.core.types import Array
 from moim.core.validation import adopt, as_matrix, as_weights, check_choice, check_number, check_seed, plain_errors
 
-# A thorough search sits out fruitless rounds where they are cheap: more of them while a pass over the rows
-# is little work, and one from so many rows that the search, being on a sample, is a small part of the work.
-_RETRY_WORK, _MOST_RETRIES, _RETRY_ROWS = 130_000, 2, 40_000
+# A thorough search sits out fruitless rounds where they are cheap: on small inputs, as many as fit in this much work.
+_RETRY_WORK, _MOST_RETRIES = 130_000, 2
+# From this many rows the search, being on a sample, is so small a part of the work that it can sit out one.
+_RETRY_ROWS = 40_000
 # Centres this many spreads from the origin are kept in float64: float32 would round them by a thousandth of a spread.
 _FAR = 1e4
 
@@ -35,12 +36,18 @@ def _widened(X: Array) -> Array:
     return X.astype(np.float64) if size > _FAR * spread or not 1e-12 < spread < 1e12 else X
 
 
-def _least_shift(X: Array, tol: float, rows: int) -> float:
-    """scikit-learn's meaning of `tol`: a share of the mean variance of the columns, here judged on some `rows`."""
-    sample = spaced_rows(X, rows)
+def _least_shift(X: Array, tol: float) -> float:
+    """scikit-learn's meaning of `tol`: a share of the mean variance of the columns, judged on a sample."""
+    sample = spaced_rows(X, 8192)
     centered = np.subtract(sample, sample[0], dtype=np.float64)
     means = np.einsum("ij->j", centered) / len(sample)
     return tol * max(float(np.einsum("ij,ij", centered, centered) / sample.size - np.square(means).mean()), 0.0)
+
+
+def _retries(n: int, d: int, k: int) -> int:
+    if n >= _RETRY_ROWS:
+        return 1
+    return min(_RETRY_WORK // (n * (k * (d + 16) + 256)), _MOST_RETRIES) if k > 2 else 0
 
 
 def kmeans(
@@ -59,17 +66,12 @@ def kmeans(
 
     `thorough` searches harder where that is cheap. With fewer distinct rows than `k`, some labels go unused.
     """
-    X = _widened(np.require(X, np.float32 if X.dtype == np.float32 else np.float64, "CAW"))
-    weights = np.ones(len(X)) if weights is None else np.require(weights, np.float64, "CAW")
+    X = _widened(contiguous(X, np.float32 if X.dtype == np.float32 else np.float64))
+    weights = np.ones(len(X)) if weights is None else contiguous(weights, np.float64)
     if init is not None:
-        return Lloyd(X, weights, init).run(max_iter, _least_shift(X, tol, 8192)).partition()
-    (n, d), k = X.shape, min(k, len(X))
-    retries = (
-        max(min(_RETRY_WORK // (n * (k * (d + 16) + 256)), _MOST_RETRIES, 2 * k - 4), int(n >= _RETRY_ROWS))
-        if thorough
-        else 0
-    )
-    effort = Effort(n_init, retries, thorough, max_iter, _least_shift(X, tol, 256), tol / 10)
+        return Lloyd(X, weights, init).run(max_iter, _least_shift(X, tol)).partition()
+    k = min(k, len(X))
+    effort = Effort(n_init, _retries(*X.shape, k) if thorough else 0, thorough, max_iter, tol)
     return search(X, weights, k, np.random.default_rng(seed), effort)
 
 
@@ -153,7 +155,7 @@ class KMeans(cluster.KMeans):
         check_is_fitted(self)
         X = as_matrix(self, X, reset=False, sparse=True)
         dtype = np.result_type(X.dtype, self.cluster_centers_.dtype)
-        return X.astype(dtype, copy=False), np.require(self.cluster_centers_, dtype, "CAW")
+        return X.astype(dtype, copy=False), contiguous(self.cluster_centers_, dtype)
 
     def predict(self, X: Any) -> Array:
         """The nearest centre of each row."""

@@ -29,14 +29,13 @@ _POLISH_WORK = 1_000_000
 
 @dataclass(frozen=True)
 class Effort:
-    """How hard to look, and when to stop on all rows."""
+    """How hard to look, and when to stop."""
 
     starts: int
     retries: int  # fruitless rounds of splitting and merging to sit out
     polish: bool  # whether a small search ends by moving single rows
     max_iter: int
-    least_shift: float  # the sum of the centres' squared moves
-    least_gain: float  # as a share of the inertia; applies only where the search was on a sample
+    tol: float  # the centres' squared moves that end the last run, as a share of a column's variance within clusters
 
 
 @lean_exact_kernel
@@ -208,11 +207,14 @@ def search(X: Array, weights: Array, k: int, rng: np.random.Generator, effort: E
     """The best of several searches, refined on ever more rows."""
     (n, d), size = X.shape, max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTER * k, min(len(X) // 8, 8 * _SEARCH_ROWS))
 
+    shift_share = effort.tol / (weights.sum() * d)
+
     def best(rows: Array, row_weights: Array) -> tuple[float, Lloyd]:
         return min((_search(rows, row_weights, k, rng, effort) for _ in range(effort.starts)), key=lambda x: x[0])
 
     if n <= 2 * size or np.count_nonzero(weights) <= size:
-        run = best(X, weights)[1].run(effort.max_iter, effort.least_shift)
+        inertia, run = best(X, weights)
+        run.run(effort.max_iter, inertia * shift_share)
         return (
             _polish(run, effort.max_iter) if effort.polish and n * k * (d + 16) <= _POLISH_WORK else run
         ).partition()
@@ -227,4 +229,4 @@ def search(X: Array, weights: Array, k: int, rng: np.random.Generator, effort: E
     centers = _neighbours_together(run.centers)
     while (size := size * _GROWTH) <= n / 2:
         centers = Lloyd(*sample(size), centers).run(effort.max_iter, least_gain=_SAMPLE_GAIN * inertia).centers
-    return Lloyd(X, weights, centers).run(effort.max_iter, effort.least_shift, effort.least_gain * inertia).partition()
+    return Lloyd(X, weights, centers).run(effort.max_iter, inertia * shift_share, inertia * effort.tol / 10).partition()

@@ -28,6 +28,7 @@ from moim.core.types import Array
 _BATCH = 128
 # Lower bounds are shrunk by this, so that rounding cannot hide a nearer centre.
 _SAFETY = 1 - 1e-5
+_EPS = float(np.finfo(np.float64).eps)
 
 
 @dataclass(frozen=True)
@@ -134,10 +135,12 @@ def _recenter(
     for c in range(centers.shape[0]):
         square = 0.0
         if sums[c, d + 1] > 0 and sums[c, d] > 0:
+            rounding = _EPS * (16 + 4 * np.sqrt(sums[c, d + 1]))  # following it would bounce equal rows between centres
             for f in range(d):
-                before = centers[c, f]
-                centers[c, f] = panels[c // width, f, c % width] = sums[c, f] / sums[c, d]
-                square += (centers[c, f] - before) * (centers[c, f] - before)
+                before, mean = centers[c, f], sums[c, f] / sums[c, d]
+                if abs(mean - before) > rounding * abs(mean):
+                    centers[c, f] = panels[c // width, f, c % width] = mean
+                    square += (centers[c, f] - before) * (centers[c, f] - before)
         drift[c] = np.sqrt(square)
         if c % span == 0 or drift[c] > group_drift[c // span]:
             group_drift[c // span] = drift[c]
@@ -203,7 +206,8 @@ class Lloyd:
         """Give each empty cluster one of the worst-fitting rows, unless all rows sit on their centres."""
         empty, errors = np.flatnonzero(self.sums[:, -1] == 0), self.errors()
         rows = np.argpartition(-errors, len(empty) - 1)[: len(empty)]
-        rounding = self.weights[rows] * np.square(64 * np.finfo(np.float64).eps * self.X[rows]).sum(axis=1)
+        precision = (self.sums[self.labels[rows], -1:] + 64) * _EPS  # of a mean of so many rows
+        rounding = self.weights[rows] * np.square(precision * self.X[rows]).sum(axis=1)
         rows = rows[errors[rows] > rounding]
         self.labels[rows], self.lower[rows] = empty[: len(rows)], -np.inf
         self.tally()
@@ -212,10 +216,10 @@ class Lloyd:
         """Iterate until the centres' squared moves sum to `least_shift`, or lower the inertia by only `least_gain`."""
         for _ in range(max_iter):
             self.n_iter += 1
-            if self.tally():
+            if refilled := self.tally():
                 self._fill_empty()
             shift, gain = _recenter(self.sums, self.centers, self.panels, self.span, self.drift, self.group_drift)
-            if shift > 0:
+            if shift > 0 or refilled:
                 self._assign(self.centers.size / 4 + 128)
             if shift <= least_shift or gain <= least_gain:
                 break

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.cluster.hierarchy import ward
 from scipy.spatial.distance import squareform
 
-from moim.core.distances import EPS32, map_work, middle, pack, squared_distances, tile, tile_error
+from moim.core.distances import EPS32, contiguous, map_work, middle, pack, squared_distances, tile, tile_error
 from moim.core.rows import distinct_rows
 from moim.core.simd import at_most, item, lean_exact_kernel, lean_kernel, load, lowest_bit
 from moim.core.types import Array
@@ -223,7 +223,7 @@ def ward_tree(X: Array, weights: Array | None = None) -> Array:
     """Ward's tree as a SciPy linkage matrix. A row of weight w > 0 counts as w copies, but as one leaf."""
     n, d = X.shape
     if weights is None and 1 < n <= _SCIPY_ROWS:
-        X = np.require(X, np.float64, "CAW")
+        X = contiguous(X, np.float64)
         return ward(X if n * n * d <= _SMALL_WORK / 4 else np.sqrt(squareform(squared_distances(X, X), checks=False)))
     distinct = distinct_rows(X)
     mass = np.bincount(distinct.inverse, weights).astype(np.float64)

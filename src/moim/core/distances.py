@@ -5,7 +5,7 @@ precision however far the rows are from the origin, so float32 suffices and its 
 """
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,11 @@ def map_work(function: Callable[[int, int], R], size: int, work_per_item: float,
     if size <= block:
         return [function(0, size)]
     return map_blocks(function, size, -(-size // (2 * -(-size // (2 * block)))))  # an even number of equal blocks
+
+
+def contiguous(X: Array, dtype: Any = None) -> Array:
+    """X in C order and writeable, copied only if need be: any other layout would compile the kernels anew."""
+    return np.require(X, dtype, ["C", "A", "W"])
 
 
 def spaced_rows(X: Array, count: int = 64) -> Array:

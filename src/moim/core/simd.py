@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 from moim.core.jit import exact_kernel, kernel
 
+intrinsic: Any = extending.intrinsic  # its own annotations count the typing context among a caller's arguments
 VECTOR_BYTES = 64
 _SHARED_SOURCE = zlib.crc32(b"".join(Path(__file__).with_name(f).read_bytes() for f in ("simd.py", "distances.py")))
 

@@ -10,6 +10,7 @@ import numpy as np
 from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
+from moim.core.distances import contiguous
 from moim.core.errors import MoimError
 from moim.core.types import Array
 
@@ -57,7 +58,7 @@ def as_matrix(estimator: Any, X: Any, *, reset: bool = True, sparse: bool = Fals
     dense = isinstance(checked, np.ndarray)
     if (finite or not dense) and check_finite(checked if dense else checked.data) > 1e15:
         checked = checked.astype(np.float64, copy=False)  # float32 cannot hold the squares
-    return np.require(checked, requirements="CAW") if dense else checked
+    return contiguous(checked) if dense else checked
 
 
 def as_weights(sample_weight: Any, n: int, *, signed: bool = False) -> Array | None:
@@ -79,7 +80,7 @@ def check_number(name: str, value: Any, least: float, *, whole: bool = False, al
     """Refuse a parameter that is neither a finite number from `least` up nor one of `also`."""
     if (value is None or isinstance(value, str)) and value in also:
         return
-    if not isinstance(value, Integral if whole else Real) or not least <= value < np.inf:
+    if not isinstance(value, Integral if whole else Real) or not least <= float(value) < np.inf:
         others = "".join(f" or {other!r}" for other in also)
         raise MoimError(f"{name}={value!r} is not valid; give a {'whole ' * whole}number of at least {least}{others}.")
 

@@ -138,13 +138,13 @@ class PCA(decomposition.PCA):
         if not isinstance(X, np.ndarray) or self.svd_solver in ("full", "arpack") or self.n_components == "mle":
             return self._fit_in_sklearn(X)
         n, most = len(X), min(X.shape)
-        share = self.n_components if isinstance(self.n_components, Real) and 0 < self.n_components < 1 else None
+        share = self._share()
         count = most if share or self.n_components is None else int(self.n_components)
         if count > most:
             raise MoimError(f"n_components={count} must be between 0 and min(n_samples, n_features)={most}.")
 
         with serial_blas() if X.shape[1] > 64 and X.size <= _SERIAL_CELLS else nullcontext():
-            mean, squares, axes, total = self._solve(X, count, whole=bool(share))
+            mean, squares, axes, total = self._solve(X, count)
         if share:
             count = min(int(np.searchsorted(np.cumsum(squares), share * total, side="right")) + 1, count)
         squares, freedom = squares[:count], max(n - 1, 1)
@@ -160,7 +160,7 @@ class PCA(decomposition.PCA):
         self.mean_, self.components_ = mean.astype(dtype), signed_axes(axes, dtype)
         self._mean_rest = (mean - self.mean_).astype(dtype)  # what float32 rounds off a large mean
 
-    def _solve(self, X: Array, count: int, whole: bool) -> Solution:
+    def _solve(self, X: Array, count: int) -> Solution:
         n, d = X.shape
         small, large = min(n, d), max(n, d)
         # In multiply-adds at the speed of a matrix product: an eigensolver is far slower than that, and so is a sketch.
@@ -172,7 +172,7 @@ class PCA(decomposition.PCA):
         check_finite(X)
         if not sketched and self.svd_solver != "randomized":
             return _by_rows(X, count)
-        if whole or not count:
+        if self._share() or not count:
             raise MoimError(f"svd_solver='randomized' needs a whole n_components from 1, not {self.n_components}.")
         mean, rows = _centered(X, X.dtype)
         with plain_errors():
@@ -215,8 +215,13 @@ class PCA(decomposition.PCA):
         map_work(block, len(X), X.shape[1] * (axes.shape[1] + 32), least=step)
         return scores
 
+    def _share(self) -> float | None:
+        """The share of the variance to keep, if `n_components` is one."""
+        share = float(self.n_components) if isinstance(self.n_components, Real) else 0.0
+        return share if 0 < share < 1 else None
+
     def _check_parameters(self) -> None:
-        if not (isinstance(self.n_components, Real) and 0 < self.n_components < 1):
+        if not self._share():
             check_number("n_components", self.n_components, 0, whole=True, also=[None, "mle"])
         check_choice("svd_solver", self.svd_solver, ["auto", "full", "covariance_eigh", "arpack", "randomized"])
         check_choice("power_iteration_normalizer", self.power_iteration_normalizer, ["auto", "QR", "LU", "none"])
