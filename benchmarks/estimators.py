@@ -56,8 +56,10 @@ def kmeans(X, k) -> Workload:
         return np.square(pairwise_distances_argmin_min(X, centers.astype(X.dtype))[1], dtype=float).sum()
 
     def quality(centers, results):
-        peer = inertia(results.get("sklearn", centers))
-        return f"inertia {inertia(centers):.6g} ({inertia(centers) / peer - 1:+.2%})"
+        own = inertia(centers)
+        return f"inertia {own:.6g}" + (
+            f" ({own / inertia(results['sklearn']) - 1:+.2%})" if "sklearn" in results else ""
+        )
 
     fits = estimators("KMeans", "cluster", lambda fit: fit.cluster_centers_, n_clusters=k, random_state=0)
     return X, fits | {"faiss": faiss}, quality
@@ -90,8 +92,8 @@ def ward(X) -> Workload:
         return import_module("fastcluster").linkage_vector(X, "ward")[:, :2]
 
     def quality(children, results):
-        same = np.sort(children, axis=1) == np.sort(results.get("fastcluster", children), axis=1)
-        return f"{same.all(axis=1).mean():.2%} of merges as fastcluster"
+        same = np.sort(children, axis=1) == np.sort(results["moim"], axis=1)
+        return f"{same.all(axis=1).mean():.2%} of merges as moim"
 
     fits = estimators("AgglomerativeClustering", "cluster", lambda fit: fit.children_, ("moim", "sklearn"))
     return X, fits | {"fastcluster": fastcluster}, quality
@@ -110,7 +112,7 @@ def silhouette(X, k) -> Workload:
         return import_module(module).silhouette_samples(X, labels[: len(X)])
 
     fits = {"moim": partial(score, "moim"), "sklearn": partial(score, "sklearn.metrics")}
-    return X, fits, lambda scores, results: f"rows off by {np.abs(scores - results.get('sklearn', scores)).max():.1e}"
+    return X, fits, lambda scores, results: f"within {np.abs(scores - results['moim']).max():.0e} of moim"
 
 
 WORKLOADS: dict[str, Callable[[], Workload]] = {

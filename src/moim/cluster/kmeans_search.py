@@ -212,12 +212,14 @@ def search(X: Array, weights: Array, k: int, rng: np.random.Generator, effort: E
     def best(rows: Array, row_weights: Array) -> tuple[float, Lloyd]:
         return min((_search(rows, row_weights, k, rng, effort) for _ in range(effort.starts)), key=lambda x: x[0])
 
+    def finish(run: Lloyd, inertia: float) -> Partition:
+        return run.run(effort.max_iter, inertia * shift_share, inertia * effort.tol / 10).partition()
+
     if n <= 2 * size or np.count_nonzero(weights) <= size:
         inertia, run = best(X, weights)
-        run.run(effort.max_iter, inertia * shift_share)
-        return (
-            _polish(run, effort.max_iter) if effort.polish and n * k * (d + 16) <= _POLISH_WORK else run
-        ).partition()
+        if not effort.polish or n * k * (d + 16) > _POLISH_WORK:
+            return finish(run, inertia)
+        return _polish(run.run(effort.max_iter, inertia * shift_share), effort.max_iter).partition()
 
     rates, draws = _keep_rates(X, weights, k, min(size // 4, 16 * k), rng), rng.random(n)
 
@@ -229,4 +231,4 @@ def search(X: Array, weights: Array, k: int, rng: np.random.Generator, effort: E
     centers = _neighbours_together(run.centers)
     while (size := size * _GROWTH) <= n / 2:
         centers = Lloyd(*sample(size), centers).run(effort.max_iter, least_gain=_SAMPLE_GAIN * inertia).centers
-    return Lloyd(X, weights, centers).run(effort.max_iter, inertia * shift_share, inertia * effort.tol / 10).partition()
+    return finish(Lloyd(X, weights, centers), inertia)
