@@ -21,7 +21,7 @@ from moim.core.validation import adopt, as_matrix, as_weights, check_choice, che
 
 # A thorough search sits out fruitless rounds where they are cheap: on small inputs, as many as fit in this much work.
 _RETRY_WORK, _MOST_RETRIES = 130_000, 2
-# From this many rows the search, being on a sample, is so small a part of the work that it can sit out one.
+# On large inputs the search, being on a sample, is a small part of the work: it sits out one for each so many rows.
 _RETRY_ROWS = 40_000
 # Centres this many spreads from the origin are kept in float64: float32 would round them by a thousandth of a spread.
 _FAR = 1e4
@@ -46,7 +46,7 @@ def _least_shift(X: Array, tol: float) -> float:
 
 def _retries(n: int, d: int, k: int) -> int:
     if n >= _RETRY_ROWS:
-        return 1
+        return min(n // _RETRY_ROWS, _MOST_RETRIES)
     return min(_RETRY_WORK // (n * (k * (d + 16) + 256)), _MOST_RETRIES) if k > 2 else 0
 
 
