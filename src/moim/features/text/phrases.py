@@ -151,7 +151,8 @@ def _korean_phrases(chunks: list[_Chunk]) -> Iterator[Phrase]:
             heading = first.kind == "adjective" and len(text) > 1
             text = text if heading else " ".join([*negation, first.text + "다"])
             yield _phrase(text, [first.term], ["안"] * len(negation), _BARE_PREDICATE if heading else _BARE_VERB)
-        text, terms = "", []
+        text = ""
+        terms: list[str] = []
         mid_word = (
             not first.spaced and start > 0 and chunks[start - 1].kind == "noun"
         )  # 케이뱅크 로고 holds no 뱅크 로고
