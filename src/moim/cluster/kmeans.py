@@ -71,7 +71,7 @@ def kmeans(
     if init is not None:
         return Lloyd(X, weights, init).run(max_iter, _least_shift(X, tol)).partition()
     k = min(k, len(X))
-    effort = Effort(n_init, _retries(*X.shape, k) if thorough else 0, thorough, max_iter, tol)
+    effort = Effort(n_init, _retries(len(X), X.shape[1], k) if thorough else 0, thorough, max_iter, tol)
     return search(X, weights, k, np.random.default_rng(seed), effort)
 
 
