@@ -24,10 +24,10 @@ def by_size(labels: Array, weights: Array | None = None) -> Array:
     return np.argsort(np.argsort(-np.bincount(labels, weights), kind="stable"))
 
 
-def one_hot(labels: Array, weights: Array | None = None) -> sparse.csr_array:
+def one_hot(labels: Array, weights: Array | None = None, width: int = 0) -> sparse.csr_array:
     """Rows by groups, holding each row's weight."""
     values = np.ones(len(labels), np.float32) if weights is None else weights.astype(np.float32)
-    return sparse.csr_array((values, labels, np.arange(len(labels) + 1)), (len(labels), int(labels.max()) + 1))
+    return sparse.csr_array((values, labels, np.arange(len(labels) + 1)), (len(labels), width or labels.max() + 1))
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,11 @@ class Ballots:
         kept = np.flatnonzero(weights[self.owner] > 1e-3 * weights.max())
         return Ballots(self.H[:, kept], self.owner[kept], weights / weights.sum())
 
+    def labels_of(self, ballot: int) -> Array:
+        """One ballot's labels, with its abstentions in group 0."""
+        clusters = self.H[:, self.owner == ballot]
+        return renumbered((clusters @ np.arange(clusters.shape[1])).astype(np.intp))
+
     def per_ballot(self, values: Array) -> Array:
         return np.bincount(self.owner, values, len(self.weights))
 
@@ -80,7 +85,7 @@ class Ballots:
     def agreement(self, labels: Array, mass: Array | None = None) -> Array:
         """Each ballot's adjusted Rand index with `labels`, over the rows that it voted on."""
         table = self.overlap(labels, mass)
-        groups = one_hot(self.owner).T @ table
+        groups = one_hot(self.owner, width=len(self.weights)).T @ table
         both = self.per_ballot(np.square(table).sum(axis=1))
         ours, theirs = np.square(groups).sum(axis=1), self.per_ballot(np.square(table.sum(axis=1)))
         chance = ours * theirs / np.maximum(np.square(groups.sum(axis=1)), 1e-12)
@@ -88,7 +93,7 @@ class Ballots:
         return np.divide(both - chance, room, out=np.zeros(len(room)), where=room > 1e-9 * chance)
 
     def support(self, table: Array) -> Array:
-        """Rows by groups: each ballot's weight, divided among groups as its cluster's rows are in the `overlap` table."""
+        """Rows by groups: each ballot's weight, divided among groups as its cluster's rows are in `overlap`."""
         shares = table * (self.weights[self.owner] / np.maximum(table.sum(axis=1), 1e-12))[:, None]
         return self.H @ shares.astype(np.float32)
 

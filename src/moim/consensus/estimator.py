@@ -20,7 +20,7 @@ from moim.core.types import Array
 from moim.core.validation import as_matrix, check_number, plain_errors
 from moim.reduce.pca import PCA
 
-# Data wider than this is seen, except by the user's own members, through its first principal axes, which drops mostly noise.
+# Wider data is seen through its first principal axes, which drops mostly noise. The user's own members get all of it.
 WIDE = 100
 AXES = 50
 # The axes come from this many rows at most.
@@ -41,7 +41,9 @@ class _Space:
         self._scale = 2.0 ** -np.clip(np.frexp(max(float(X.max()), -float(X.min())))[1], -1000, 1000)
         self._axes = None
         if wide and sample.shape[0] > 1:
-            self._axes = PCA(min(AXES, sample.shape[0] - 1), random_state=0).fit(sample).components_.T.astype(np.float64)
+            self._axes = (
+                PCA(min(AXES, sample.shape[0] - 1), random_state=0).fit(sample).components_.T.astype(np.float64)
+            )
 
     def of(self, X: Any) -> Array:
         points = np.empty((X.shape[0], X.shape[1] if self._axes is None else self._axes.shape[1]), np.float32)
@@ -112,7 +114,11 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):
         self._anchors, self._tree, self._leaf = consensus.anchors, consensus.tree, placement.leaf
         self.levels_, self.verdict_, self.notes_ = consensus.levels, consensus.verdict, consensus.notes
         self.n_clusters_ = self.levels_["recommended"]
-        self.labels_, self.confidence_, self.outliers_ = self.labels_at("recommended"), placement.confidence, placement.outlier
+        self.labels_, self.confidence_, self.outliers_ = (
+            self.labels_at("recommended"),
+            placement.confidence,
+            placement.outlier,
+        )
         k = self.n_clusters_
         self.stability_ = consensus.stability(k)[np.argsort(self._order(k))]
         fields = ("name", "n_groups", "silhouette", "agreement", "weight")

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from moim.consensus.ballots import one_hot
 from moim.consensus.members import Vote
 from moim.consensus.views import Views
 from moim.core.jit import kernel
@@ -11,11 +12,13 @@ from moim.core.threads import map_tasks
 from moim.core.types import Array
 
 # Edges fade by e every so many ranks. The tight scale sees thin shapes and the loose one sees valleys through noise.
-DECAYS = (1.5, 10.0)
+DECAYS = (1.0, 10.0)
 # Edge weight added to every cluster's cut, so that a large clean cluster counts for more than a tiny clean one.
-PRIOR_CUTS = (0.1, 0.5)
+PRIOR_CUTS = (0.05, 0.5)
 # A vote that cuts twice as much as the best at its granularity counts 2 ** -SHARPNESS. At 0 all count alike.
 SHARPNESS = 3.0
+# Votes that join separate parts of the graph all cut nothing; this much regard for compactness tells them apart.
+SPREAD_POWER = 0.25
 # Finer votes must cut more. A vote is compared with a coarser one as if the cut grew with this power of their ratio.
 GRANULARITY_SLOPE = 4.0
 # Votes whose number of groups is off by this much, in logarithm, count 1/e towards a level.
@@ -47,13 +50,23 @@ def cut_shares(views: Views, labels: Array) -> Array:
     return (cuts[1:] + PRIOR_CUTS) / (2 * np.bincount(labels + 1, mass)[1:, None] * fades.sum(axis=1))
 
 
+def _cost(views: Views, labels: Array) -> float:
+    """The logarithm of the mean conductance, with a little of the spread that is left within the clusters."""
+    gather = one_hot(labels + 1, views.mass).T
+    sums, sizes = (gather @ views.axes).astype(np.float64), np.maximum(gather.sum(axis=1), 1e-9)
+    total = np.einsum("ij,ij->i", views.axes, views.axes) @ views.mass
+    spread = 1 - (np.square(sums).sum(axis=1) / sizes).sum() / total
+    conductance = np.sqrt(cut_shares(views, labels).prod(axis=1)).mean()
+    return float(np.log(conductance) + SPREAD_POWER * np.log(max(spread, 1e-4)))
+
+
 def weigh(views: Views, votes: Sequence[Vote]) -> Array:
     """From 0 to 1: each vote against the best of about its granularity. One group cuts nothing and says nothing."""
     log_ks = np.log([vote.n_groups for vote in votes])
-    costs = np.log(map_tasks(lambda vote: np.sqrt(cut_shares(views, vote.labels).prod(axis=1)).mean(), votes))
+    costs = np.array(map_tasks(lambda vote: _cost(views, vote.labels), votes))
     costs[log_ks == 0] = costs.max() + 10
     best = (costs + GRANULARITY_SLOPE * np.abs(log_ks[:, None] - log_ks)).min(axis=1)
-    return np.exp(SHARPNESS * (best - costs)) * np.where(log_ks > 0, 1, 1e-9)
+    return np.exp(SHARPNESS * (best - costs))
 
 
 def nearness(ks: Array, k: int) -> Array:

@@ -27,6 +27,8 @@ SAMPLE_ROWS = 20_000
 # A clear verdict needs groups this stable on average, and this many times the margin over structureless data.
 CLEAR_STABILITY = 0.7
 CLEAR_MARGIN = 1.5
+# Copies count in full, but those of the few most repeated rows by their root, or one row could outweigh all others.
+HEAVIEST = 10
 # Fewer rows than this cannot be told from chance.
 FEWEST_JUDGED = 12
 
@@ -78,13 +80,17 @@ def _lone_row(X: Array, notes: tuple[str, ...]) -> Consensus:
     graph, zero = neighbor_graph(X, 1), np.zeros(1, np.int32)
     tally = Tally.of(Ballots.of([zero]), zero, np.ones(1))
     anchors, tree = Anchors.build(X, graph, zero, zero, np.ones(1)), Tree(np.empty((0, 2), np.int32))
-    return Consensus(anchors, tree, {"recommended": 1}, graph, np.zeros((1, 2)), {}, (), notes, Structure(1, 1, 1), tally)
+    return Consensus(
+        anchors, tree, {"recommended": 1}, graph, np.zeros((1, 2)), {}, (), notes, Structure(1, 1, 1), tally
+    )
 
 
 def _shortfall(asked: int | None, found: int, distinct: int) -> tuple[str, ...]:
     if asked is None or found >= asked:
         return ()
-    reason = f"the data has {distinct} distinct row{'s' * (distinct > 1)}" if found == distinct else "no vote parts more"
+    reason = (
+        f"the data has {distinct} distinct row{'s' * (distinct > 1)}" if found == distinct else "no vote parts more"
+    )
     return (f"Found {found} of the {asked} groups asked for: {reason}.",)
 
 
@@ -106,8 +112,7 @@ def fit_consensus(
     if len(X) == 1:
         return _lone_row(X, _shortfall(n_clusters, 1, 1))
     counts = np.ones(len(X), np.int64) if counts is None or topics else counts
-    # Copies count, but less than fully, or one much-repeated row would outweigh everything else.
-    mass = np.sqrt(counts, dtype=np.float64)
+    mass = np.sqrt(counts * np.minimum(counts, np.sort(counts)[-HEAVIEST:][0]).astype(np.float64))
 
     stage("Finding neighbours")
     views = build_views(X, mass, topics, seed)
@@ -125,7 +130,7 @@ def fit_consensus(
     evidence = weigh(views, finalists) * nearness(np.array([vote.n_groups for vote in finalists]), k)
     final = Ballots.of([vote.labels for vote in finalists], evidence)
     labels = elect(views, finalists, final, k)
-    if given is None and k > 1:
+    if given is None and k > 1 and not topics:
         labels = smoothed(views, labels, finalists[0].labels)
     if given is None and n_clusters is None and not topics:
         labels = with_islands(views, labels)
@@ -136,7 +141,9 @@ def fit_consensus(
     anchors = Anchors.build(X, graph, leaf, tree.cut(k)[leaf], confidence_in(views, final, labels))
 
     stage("Comparing with structureless data")
-    structure = measure_structure(X, counts, views.is_shape, seed) if counts.sum() >= FEWEST_JUDGED else Structure(1, 1, 1)
+    structure = (
+        measure_structure(X, counts, views.is_shape, seed) if counts.sum() >= FEWEST_JUDGED else Structure(1, 1, 1)
+    )
     return Consensus(
         anchors,
         tree,

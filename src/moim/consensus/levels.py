@@ -28,16 +28,19 @@ PLENTY = 20_000
 # A topic with more of the comments than this is too broad to act on, unless the members are this sure of its level.
 BROAD_TOPIC = 0.22
 SURE_LEVEL = 0.8
-# Another level has at least this many times more, or fewer, groups than the recommended one, and this much of its score.
+# Another level has at least this many times more or fewer groups than the recommended one, and this much of its score.
 LEVEL_RATIO = 1.5
 LEVEL_SCORE = 0.4
+# The graph cannot see how far apart its separate parts are, so a level whose groups are compact in the rows' own space
+# scores up to this by that alone: enough to be offered, never to be recommended.
+DISTANCE_SCORE = 0.7
 # Parent topics and subtopics are always offered, this many times fewer and more.
 TOPIC_RATIOS = (2.0, 5.0)
 
 
 def most_groups(counts: Array) -> int:
-    """The finest level worth a look."""
-    return int(min(MOST_GROUPS, len(counts), max(4, 1.2 * counts.sum() ** 0.5)))
+    """The finest level worth a look. Copies add to it only where there are few distinct rows."""
+    return int(min(MOST_GROUPS, len(counts), max(4, 1.2 * min(counts.sum(), max(len(counts), 200)) ** 0.5)))
 
 
 def granularities(most: int) -> list[int]:
@@ -70,26 +73,33 @@ def score_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: i
     else:
         spaces = [pdist(layout[marks]) for layout in views.layouts]
         distances = squareform(sum(space / space.mean() for space in spaces).astype(np.float32))
+    rows = squareform(pdist(views.axes[marks]).astype(np.float32))
 
-    def score(k: int) -> float:
+    def judge(k: int) -> tuple[float, float]:
         near = nearness(sizes, k)
-        labels = ballots.reweighted(weights * near).settle(cut_tree(tree, k))
+        level = ballots.reweighted(weights * near)
+        starts = [cut_tree(tree, k)]
+        if by_density:  # one member alone may see a thin shape, and the tree of all votes then does not hold it
+            starts += [start for start in [level.labels_of(level.weights.argmax())] if start.max() == k - 1]
+        labels = max(map(level.settle, starts), key=lambda labels: level.agreement(labels) @ level.weights)
         agreement = np.maximum(ballots.agreement(labels), 0)
+        trusted = agreement @ level.weights
         if by_density:
-            evidence = gaps[k - 2] * np.average(agreement, weights=weights * near) ** 3
+            evidence = gaps[k - 2] * trusted**3
         else:
             at_level = np.average(agreement, weights=near)
             evidence = max(silhouette(distances, labels), 1e-3) * (agreement @ weights) * at_level**2
             if views.is_topics and at_level < SURE_LEVEL:
                 evidence *= min(1, BROAD_TOPIC * len(labels) / np.bincount(labels).max()) ** 3
         # Two far halves are easy to agree on and say little.
-        return float(evidence * (1 - 1 / k)) + 1e-12
+        return float(evidence * (1 - 1 / k)) + 1e-12, float(silhouette(rows, labels) * trusted**2)
 
-    scores = dict(zip(candidates, map_tasks(score, candidates), strict=True))
-    best = max(scores, key=scores.__getitem__)
-    close = [k for k in range(round(best / 1.15), min(most, round(best * 1.15)) + 1, 1 + best // 64) if k not in scores]
-    scores.update(zip(close, map_tasks(score, close), strict=True))
-    return {k: scores[k] / max(scores.values()) for k in sorted(scores)}
+    judged = dict(zip(candidates, map_tasks(judge, candidates), strict=True))
+    best = max(judged, key=judged.__getitem__)
+    close = [k for k in range(round(best / 1.15), min(most, round(best * 1.15)) + 1, 1 + best // 64) if k not in judged]
+    judged.update(zip(close, map_tasks(judge, close), strict=True))
+    top = max(judged.values())[0]
+    return {k: max(evidence / top, DISTANCE_SCORE * compact) for k, (evidence, compact) in sorted(judged.items())}
 
 
 def _peaks(scores: dict[int, float]) -> dict[int, float]:
@@ -101,7 +111,9 @@ def recommend(scores: dict[int, float], views: Views) -> int:
     """The finest peak that is about as good as the best, and not on another scale."""
     allowance = FINER_ALLOWANCE * (1 if views.is_shape else min(1, len(views.X) / PLENTY) ** 0.5)
     best = max(scores, key=scores.__getitem__)
-    return max(k for k, value in _peaks(scores).items() if value >= 1 - allowance and (views.is_shape or k <= 2.5 * best))
+    return max(
+        k for k, value in _peaks(scores).items() if value >= 1 - allowance and (views.is_shape or k <= 2.5 * best)
+    )
 
 
 def choose_levels(scores: dict[int, float], k: int, n_leaves: int, topics: bool) -> dict[str, int]:

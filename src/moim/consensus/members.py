@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 from sklearn.base import clone
@@ -27,6 +27,10 @@ from moim.core.types import Array
 CLUMPS = 350
 # Modularity resolutions: from two or three communities to a hundred or so.
 RESOLUTIONS = 0.03 * 1.7 ** np.arange(12)
+SCALES = ("fine", "medium", "broad")
+SIDES = ("", " (mutual)")
+
+Askable: TypeAlias = tuple[str, Callable[[int], Array]]
 
 
 @dataclass(frozen=True)
@@ -34,7 +38,6 @@ class Vote:
     """One member's labels; -1 abstains."""
 
     name: str
-    family: str
     labels: Array
 
     @property
@@ -46,19 +49,21 @@ class Vote:
 class Panel:
     """Members that can be asked for any number of groups, and the votes of those that choose their own."""
 
-    askable: list[tuple[str, str, Callable[[int], Array]]]
+    askable: list[Askable]
     cast: list[Vote]
     modes: list[Modes]  # the density peaks that tell how many groups a shape has
 
     def ask(self, ks: Sequence[int]) -> list[Vote]:
         questions = [(k, *member) for k in reversed(ks) for member in self.askable]
-        return map_tasks(lambda q: Vote(q[1], q[2], renumbered(q[3](q[0]))), questions)
+        return map_tasks(lambda q: Vote(q[1], renumbered(q[2](q[0]))), questions)
 
     def at(self, k: int) -> list[Vote]:
         """One vote a member, as near to k groups as it comes."""
         nearest: dict[str, Vote] = {}
         for vote in self.cast:
-            if vote.name not in nearest or abs(np.log(vote.n_groups / k)) < abs(np.log(nearest[vote.name].n_groups / k)):
+            if vote.name not in nearest or abs(np.log(vote.n_groups / k)) < abs(
+                np.log(nearest[vote.name].n_groups / k)
+            ):
                 nearest[vote.name] = vote
         return self.ask([k]) + list(nearest.values())
 
@@ -66,7 +71,8 @@ class Panel:
 class _Clumps:
     """A space with its rows gathered round a few hundred centres."""
 
-    def __init__(self, X: Array, mass: Array, seed: int, count: int) -> None:
+    def __init__(self, X: Array, mass: Array, most: int, seed: int) -> None:
+        count = max(CLUMPS, 5 * most // 2)
         self.X, self.row_mass, self.seed = X, mass, seed
         self.labels = np.arange(len(X))
         if len(X) > count:
@@ -86,21 +92,35 @@ class _Clumps:
         return kmeans(self.X, len(start), weights=self.row_mass, init=start, max_iter=2).labels
 
 
-def _graph_members(views: Views, clumps: _Clumps, most: int) -> list[tuple[str, str, Callable[[int], Array]]]:
-    """Spectral clustering, and average linkage by shared edges (Bonald et al. 2018), of the graph between clumps."""
+def _row_members(views: Views, most: int, seed: int) -> list[Askable]:
+    clumps = _Clumps(views.X, views.mass, most, seed)
+    return [("k-means", clumps.kmeans), ("Ward", clumps.ward)]
+
+
+def _graph_members(views: Views, most: int, seed: int, side: int) -> list[Askable]:
+    """The members that see one of the graphs, or its layout. Graph linkage is that of Bonald et al. 2018."""
+    layout = views.layouts[side]
+    clumps = _Clumps(layout, views.mass, most, seed)
     gather = one_hot(clumps.labels)
-    edges = (gather.T @ views.affinities[0] @ gather).toarray().astype(np.float64)
+    edges = (gather.T @ views.affinities[side] @ gather).toarray().astype(np.float64)
     volumes = edges.sum(axis=1)
     chance = np.outer(volumes, volumes) / volumes.sum()
     # A trace of every possible edge orders the separate parts of a graph, which would otherwise tie.
-    vectors = spectral_embedding(edges + 1e-4 * chance, most, clumps.seed)
+    vectors = spectral_embedding(edges + 1e-4 * chance, most, seed)
     tree = average_linkage(edges / chance, volumes)
 
     def spectral(k: int) -> Array:
         points = vectors[:, :k] / np.linalg.norm(vectors[:, :k], axis=1, keepdims=True)
         return clumps.split(np.ascontiguousarray(points, np.float32), k).labels[clumps.labels]
 
-    return [("spectral", "spectral", spectral), ("graph linkage", "agglomerative", lambda k: tree.cut(k)[clumps.labels])]
+    members: list[Askable] = [
+        ("spectral", spectral),
+        ("graph linkage", lambda k: tree.cut(k)[clumps.labels]),
+        ("k-means on layout", clumps.kmeans),
+        ("Ward on layout", clumps.ward),
+        ("density on layout", density_peaks(neighbor_graph(layout, 20), views.mass, "layout").cut),
+    ]
+    return [(name + SIDES[side], member) for name, member in members]
 
 
 def density_peaks(graph: Neighbors, mass: Array, scale: str) -> Modes:
@@ -120,35 +140,24 @@ def density_peaks(graph: Neighbors, mass: Array, scale: str) -> Modes:
 
 def default_panel(views: Views, most: int, seed: int) -> Panel:
     """Every built-in member, ready to be asked for up to `most` groups."""
-    count = max(CLUMPS, 5 * most // 2)
-    scales = ("layout", "fine", "medium", "broad")
-
-    def peaks(scale: str) -> Modes:
-        graph = neighbor_graph(views.layouts[0], 20) if scale == "layout" else views.graph
-        return density_peaks(graph, views.mass, scale)
 
     def dbscan() -> Vote:
-        space = views.X if views.is_shape else views.layouts[0]
-        return Vote("DBSCAN", "dbscan", DBSCAN(eps="auto").fit(space).labels_)
+        return Vote("DBSCAN", DBSCAN(eps="auto").fit(views.X if views.is_shape else views.layouts[0]).labels_)
 
     def community(i: int) -> Vote:
-        return Vote("communities", "communities", communities(views.affinities[i % 2], RESOLUTIONS[i], seed + i))
+        return Vote("communities" + SIDES[i % 2], communities(views.affinities[i % 2], RESOLUTIONS[i], seed + i))
 
-    tasks: list[Callable[[], Any]] = [partial(_Clumps, X, views.mass, seed, count) for X in (views.X, *views.layouts)]
-    tasks += [partial(peaks, scale) for scale in scales]
-    tasks += [dbscan, *(partial(community, i) for i in range(len(RESOLUTIONS)))]
-    rows, layout, mutual, *rest = map_tasks(lambda task: task(), tasks)
-    modes, cast = rest[: len(scales)], rest[len(scales) :]
-    askable = [
-        ("k-means", "kmeans", rows.kmeans),
-        ("Ward", "agglomerative", rows.ward),
-        *_graph_members(views, layout, most),
-        ("k-means on layout", "layout", layout.kmeans),
-        ("Ward on layout", "layout", layout.ward),
-        ("Ward on mutual layout", "layout", mutual.ward),
-        *((f"density peaks ({scale})", "density", found.cut) for scale, found in zip(scales, modes, strict=True)),
+    tasks: list[Callable[[], Any]] = [
+        partial(_row_members, views, most, seed),
+        *(partial(_graph_members, views, most, seed, side) for side in (0, 1)),
+        *(partial(density_peaks, views.graph, views.mass, scale) for scale in SCALES),
+        dbscan,
+        *(partial(community, i) for i in range(len(RESOLUTIONS))),
     ]
-    return Panel(askable, [vote for vote in cast if 1 < vote.n_groups <= 1.3 * most], modes[1:3])
+    rows, plain, mutual, *rest = map_tasks(lambda task: task(), tasks)
+    modes, cast = rest[: len(SCALES)], rest[len(SCALES) :]
+    peaks = [(f"density ({scale})", found.cut) for scale, found in zip(SCALES, modes, strict=True)]
+    return Panel(rows + peaks + plain + mutual, [vote for vote in cast if 1 < vote.n_groups <= 1.3 * most], modes[:2])
 
 
 def cast_votes(members: Sequence[Any], X: Any, counts: Array, seed: int) -> list[Vote]:
@@ -164,7 +173,7 @@ def cast_votes(members: Sequence[Any], X: Any, counts: Array, seed: int) -> list
         labels = member.fit_predict(X, **({"sample_weight": counts} if weighted else {}))
         name = type(member).__name__
         namesakes = sum(vote.name.split()[0] == name for vote in votes)
-        votes.append(Vote(f"{name} {namesakes + 1}" if namesakes else name, "given", renumbered(np.asarray(labels, np.intp))))
+        votes.append(Vote(f"{name} {namesakes + 1}" if namesakes else name, renumbered(np.asarray(labels, np.intp))))
     if not any(vote.n_groups for vote in votes):
         raise MoimError("no member put any row in a group; give at least one clusterer that does, or members=None.")
     return [vote for vote in votes if vote.n_groups]

@@ -27,7 +27,7 @@ def scoreboard(X: Array, mass: Array, votes: Sequence[Vote], ballots: Ballots, l
     marks = draw_landmarks(mass)
     distances = squareform(pdist(X[marks]))
     return tuple(
-        Member(vote.name, vote.family, vote.labels, silhouette(distances, vote.labels[marks]), agreement, weight)
+        Member(vote.name, vote.labels, silhouette(distances, vote.labels[marks]), agreement, weight)
         for vote, agreement, weight in zip(
             votes, ballots.agreement(labels, mass).tolist(), ballots.weights.tolist(), strict=True
         )

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from moim.cluster.communities import communities
 from moim.consensus.ballots import one_hot
-from moim.consensus.members import density_peaks
+from moim.consensus.members import SCALES, density_peaks
 from moim.consensus.views import NEIGHBORS, either_way, standardised
 from moim.core.neighbors import neighbor_graph
 from moim.core.threads import map_tasks
@@ -19,7 +19,7 @@ ROWS = 2000
 # References of each kind.
 DRAWS = 4
 # Modularity resolutions at which graphs are compared: from two groups to dozens.
-RESOLUTIONS = (0.1, 0.3, 1.0, 3.0)
+RESOLUTIONS = (0.03, 0.15, 0.7, 3.0)
 # Columns with this many values or fewer are codes or ratings, whose steps the reference keeps.
 FEW_VALUES = 12
 # The data must beat the references by a margin, in logarithm, and by some of their standard deviations. The margins
@@ -68,15 +68,15 @@ def measure_structure(X: Array, counts: Array, is_shape: bool, seed: int) -> Str
 
 
 def _separations(X: Array, is_shape: bool, seed: int) -> Array:
-    """Logarithms that grow with separation: of 1 / (1 - modularity) and, for shapes, of the second peak's prominence."""
+    """Logarithms that grow with separation: of 1 / (1 - modularity) and, for shapes, of the second density peak."""
     graph = neighbor_graph(X, NEIGHBORS if is_shape else 15)
-    affinity, values = either_way(graph), []
+    affinity, values = either_way(graph, 8, 2.0) if is_shape else either_way(graph), []
     for resolution in RESOLUTIONS:
         gather = one_hot(communities(affinity, resolution, seed))
         shares = (gather.T @ affinity @ gather) / affinity.sum()
         values.append(1 / (1 - shares.diagonal().sum() + resolution * np.square(shares.sum(axis=1)).sum()))
     if is_shape:
-        values += [RIPPLE + density_peaks(graph, np.ones(len(X)), s).prominence[0] for s in ("fine", "medium", "broad")]
+        values += [RIPPLE + density_peaks(graph, np.ones(len(X)), s).prominence[0] for s in SCALES]
     return np.log(values)
 
 
@@ -91,13 +91,27 @@ def _copula(X: Array, rng: np.random.Generator) -> Callable[[np.random.Generator
     scores = ndtri((ranks + 0.5) / len(X))
     mix = _square_root(scores.T @ scores).T
     margins = np.stack([_unimodal(column) for column in np.sort(X.T, axis=1)])
+    categories = _one_hot_blocks(X)
 
     def draw(rng: np.random.Generator) -> Array:
         columns = np.empty(margins.shape, np.float32)
         np.put_along_axis(columns, np.argsort(mix @ rng.standard_normal(margins.shape, np.float32)), margins, axis=1)
+        for block in categories:
+            columns[block] = rng.permutation(X[:, block]).T
         return columns.T
 
     return draw
+
+
+def _one_hot_blocks(X: Array) -> list[slice]:
+    """Runs of columns that spell one category. Drawn apart they would make rows that cannot occur."""
+    on = X == X.max(axis=0)
+    is_flag = np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0), axis=0) <= 2  # off, on and perhaps missing
+    starts = [0]
+    for column in range(1, X.shape[1]):
+        if not (is_flag[column] and is_flag[starts[-1]]) or on[on[:, column], starts[-1] : column].any():
+            starts.append(column)
+    return [slice(a, b) for a, b in zip(starts, [*starts[1:], X.shape[1]], strict=True) if b - a > 1]
 
 
 def _box(X: Array) -> Callable[[np.random.Generator], Array]:

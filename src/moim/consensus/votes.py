@@ -47,7 +47,9 @@ def co_association(labelings: Iterable[Any]) -> Array:
     """
     coded = _coded(labelings)
     if (n := len(coded[0])) > MATRIX_ROWS:
-        raise MoimError(f"{n:,} rows are too many for a full matrix ({MATRIX_ROWS:,} at most); use combine or a sample.")
+        raise MoimError(
+            f"{n:,} rows are too many for a full matrix ({MATRIX_ROWS:,} at most); use combine or a sample."
+        )
     counts = np.zeros((n, n), np.int32)
     for labels in coded:
         counts += labels[:, None] == np.where(labels < 0, -2, labels)

@@ -1,0 +1,71 @@
+"""Each piece of arithmetic against a slow, obvious version."""
+
+import numpy as np
+import pytest
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import pdist, squareform
+from sklearn.datasets import make_blobs
+from sklearn.metrics import adjusted_rand_score, silhouette_score
+
+from moim.consensus import evidence
+from moim.consensus.ballots import Ballots
+from moim.consensus.landmarks import silhouette
+from moim.consensus.nesting import nest
+from moim.consensus.scoreboard import Tally
+from moim.consensus.tree import average_linkage
+from moim.consensus.views import build_views
+
+
+@pytest.fixture(params=range(3))
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+def test_average_linkage_is_scipys(rng):
+    distances = pdist(rng.normal(size=(40, 3)))
+    tree, expected = average_linkage(-squareform(distances), np.ones(40)), linkage(distances, "average")
+    assert all(adjusted_rand_score(tree.cut(k), fcluster(expected, k, "maxclust")) == 1 for k in range(1, 40))
+
+
+def test_agreement_is_the_adjusted_rand_index_without_abstentions(rng):
+    labels = rng.integers(4, size=3000)
+    votes = np.where(rng.random((5, 3000)) < 0.3, rng.integers(-1, 6, (5, 3000)), labels)
+    expected = [adjusted_rand_score(labels[v >= 0], v[v >= 0]) for v in votes]
+    assert Ballots.of(votes).agreement(labels) == pytest.approx(expected, abs=2e-3)
+
+
+def test_silhouette_is_scikit_learns(rng):
+    X, labels = rng.normal(size=(60, 3)), np.append(rng.integers(-1, 4, size=59), 6)
+    expected = silhouette_score(X[labels >= 0], labels[labels >= 0])
+    assert silhouette(squareform(pdist(X)), labels) == pytest.approx(expected)
+
+
+def test_cut_shares(rng):
+    views = build_views(rng.normal(size=(100, 4)), np.ones(100), False, 0)
+    labels = rng.integers(3, size=100)
+    edges = np.zeros((100, 100))
+    np.put_along_axis(edges, views.graph.indices, np.exp(-np.arange(30) / evidence.DECAYS[1]), axis=1)
+    cuts = [(edges + edges.T)[labels == g][:, labels != g].sum() + evidence.PRIOR_CUTS[1] for g in range(3)]
+    assert evidence.cut_shares(views, labels)[:, 1] == pytest.approx(
+        cuts / (2 * np.bincount(labels, edges.sum(axis=1)))
+    )
+
+
+def test_the_tree_holds_the_elected_groups_and_no_empty_leaf(rng):
+    votes = [rng.integers(k, size=1500) for k in (2, 5, 9)]
+    labels = np.append(rng.integers(4, size=1499), 4)
+    leaf, tree = nest(Ballots.of(votes), labels, np.ones(1500), 20)
+    assert adjusted_rand_score(tree.cut(5)[leaf], labels) == 1
+    assert sorted(set(leaf)) == list(range(20))
+    assert sorted(tree.merges.ravel()) == list(range(38))
+
+
+def test_stability_falls_for_the_group_that_members_dispute():
+    _, y = make_blobs(300, centers=3, random_state=0)
+    disputed = np.where((y == 1) & (np.arange(300) % 2 == 0), 2, y)
+    tally = Tally.of(Ballots.of([y, disputed]), y, np.ones(300))
+    moved = np.count_nonzero(disputed != y)
+    assert tally.stability(np.arange(3)) == pytest.approx([1, 1 - moved / 200, (1 + 100 / (100 + moved)) / 2])
+    assert tally.agreement(np.arange(3))[1] == pytest.approx(
+        [0, (1 + (moved**2 + (100 - moved) ** 2) / 1e4) / 2, moved / 200]
+    )
