@@ -36,12 +36,13 @@ def write_table(folder: Path, rows: int) -> None:
 
 def write_comments(folder: Path, rows: int, data: Path) -> None:
     """Half of one movie review and half of another: as long as real ones, and nearly all distinct."""
-    words = pl.read_parquet(data / "large" / "ko_movie_reviews.parquet")["text"].str.split(" ")
-    heads = words.list.head((words.list.len() + 1) // 2).list.join(" ")
-    tails = words.list.tail(words.list.len() // 2).list.join(" ")
+    words = pl.col("text").str.split(" ")
+    half = (words.list.len() + 1) // 2
+    reviews = pl.read_parquet(data / "large" / "ko_movie_reviews.parquet")
+    heads, tails = reviews.select(head=words.list.head(half).list.join(" "), tail=words.list.slice(half).list.join(" "))
     rng = np.random.default_rng(0)
     for start in range(0, rows, FILE_ROWS):
-        first, second = rng.integers(len(words), size=(2, min(FILE_ROWS, rows - start)))
+        first, second = rng.integers(len(reviews), size=(2, min(FILE_ROWS, rows - start)))
         pl.DataFrame({"text": heads[first] + " " + tails[second]}).write_parquet(folder / f"part-{start}.parquet")
 
 

@@ -63,6 +63,11 @@ def test_a_category_weighs_what_it_tells_about_the_rest():
     assert gap["coin"] < 0.3 and gap["kind"] > 1
 
 
+def test_another_spelling_of_a_value_is_the_same_value():
+    encoder, X = encode({"a": ["North", "South"]})
+    assert np.array_equal(encoder.transform(pl.DataFrame({"a": ["NORTH."]})), X[:1])
+
+
 def test_categories_alone_still_spread_the_rows():
     X = encode({"a": ["x", "y", "x", "y"], "b": ["p", "p", "q", "q"]})[1]
     assert pdist(X).min() > 1

@@ -56,14 +56,14 @@ class Layout:
 
     def cells(self, frame: pl.DataFrame) -> list[Array]:
         """The frame's columns as arrays, mostly without a copy: the numbers, then each category's level or -1."""
-        levels = [
-            frame[name]
-            .cast(pl.String)
-            .str.to_lowercase()
-            .replace_strict([level.lower() for level in levels], range(len(levels)), default=-1, return_dtype=pl.Int16)
-            for name, levels in self.categories.items()
-        ]
-        return [column.to_numpy() for column in (*map(frame.get_column, self.numbers), *levels)]
+        codes = []
+        for name, levels in self.categories.items():
+            column = frame[name].cast(pl.String)
+            values = column.unique()
+            known = {level: code for code, level in enumerate(spelling(pl.Series(levels, dtype=pl.String)))}
+            found = [known.get(value, -1) for value in spelling(values)]
+            codes.append(column.replace_strict(values, found, default=-1, return_dtype=pl.Int16))
+        return [column.to_numpy() for column in (*map(frame.get_column, self.numbers), *codes)]
 
     def scores(self, cells: list[Array], start: int, stop: int) -> Array:
         """A run of rows as a (width, rows) array, NaN where a number is missing."""
@@ -87,6 +87,11 @@ class Layout:
             scores[count : count + len(levels)] = codes[start:stop] == np.arange(len(levels))[:, None]
             count += len(levels)
         return scores
+
+
+def spelling(values: pl.Series) -> pl.Series:
+    """What the values of a category are matched by: neither case, nor width, nor a full stop at the end."""
+    return values.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
 
 
 def _levels(column: pl.Series) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 import polars as pl
 
+from moim.features.table_layout import spelling
 from moim.tables import words
 from moim.tables.dates import read_days
 from moim.tables.numbers import MISSING, Numbers
@@ -41,9 +42,9 @@ def as_categories(column: pl.Series) -> pl.Series:
     clean = pl.col("cell").str.normalize("NFC").str.replace_all(r"\s+", " ").str.strip_chars()
     counts = counts.with_columns(clean=clean.str.replace(r"^(-?[0-9]+)[.,]0+$", "$1"))
     lower = pl.col("clean").str.to_lowercase()
-    spelling = lower.str.normalize("NFKC").str.strip_chars_end(".")
+    counts = counts.with_columns(key=spelling(counts["clean"]))
     # "None" is a real answer to questions such as which plan or which allergy.
-    levels = counts.select(pl.when(~lower.is_in(list(MISSING - {"none"}))).then(pl.col("clean").first().over(spelling)))
+    levels = counts.select(pl.when(~lower.is_in(list(MISSING - {"none"}))).then(pl.col("clean").first().over("key")))
     return text.replace_strict(counts["cell"], levels.to_series(), default=None, return_dtype=pl.String)
 
 

@@ -221,7 +221,7 @@ def choose_roles(
         alike = [name for name, column in settled.items() if column.reason == "constant"]
         if not alike:
             listed = ", ".join(f"{column.name!r} ({column.reason})" for column in list(settled.values())[:12])
-            raise MoimError(f"No column is left to cluster by: {listed}. Name some with --column or --text.")
+            raise MoimError(f"No column is left to cluster by: {listed}. Name some with --columns or --text.")
         for name in alike:
             kind = "number" if found[name].style or holds_numbers(frame[name]) else "category"
             settled[name] = replace(settled[name], kind=kind, role="feature")

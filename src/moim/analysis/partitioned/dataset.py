@@ -14,9 +14,10 @@ import polars as pl
 from moim.core.errors import MoimError
 from moim.tables.table import check_cells, check_width
 
-# A partition holds about this many numbers and bytes of text. More amortises a task's overhead; less saves memory.
+# A partition holds about this many numbers. More amortises a task's overhead; less saves memory.
 PARTITION_CELLS = 8_000_000
 PARTITION_ROWS = 250_000
+_CELLS_PER_BYTE = 4  # text is slow to encode, so its partitions are smaller and spread better over workers
 _TEXT = (pl.String, pl.Categorical, pl.Enum)
 _SUFFIXES = (".parquet", ".pq", ".parq")
 
@@ -114,7 +115,7 @@ def _joint_schema(known: pl.Schema, found: pl.Schema, path: Path, first: Path) -
 
 def _rows_per_partition(top: pl.DataFrame) -> int:
     others = top.select(~pl.selectors.numeric())
-    cells = top.width + others.estimated_size() / max(top.height, 1)
+    cells = top.width + _CELLS_PER_BYTE * others.estimated_size() / max(top.height, 1)
     return max(1, min(PARTITION_ROWS, int(PARTITION_CELLS / cells)))
 
 

@@ -41,7 +41,8 @@ from moim.tables.roles import Roles
 from moim.tables.table import Table
 from moim.tables.write import FORMATS
 
-# The rows that come to the driver, to be fitted on and to name the groups. Fewer if they are wide or long.
+# The rows that come to the driver, to be fitted on and to name the groups. Where they are wide or long, and so
+# partitions short: three partitions' worth, or enough for a full vote if a hundred partitions hold that.
 DRIVER_ROWS = 60_000
 # A partition may send this many rows for the second look, even when its fair share is less: it may hold a whole group.
 _LEAST_QUOTA = 2_000
@@ -112,7 +113,8 @@ class _Job:
         return sum(partition.rows for partition in self.runner.partitions)
 
     def draw(self) -> Drawn:
-        wanted = min(DRIVER_ROWS, max(SAMPLE_ROWS, *(partition.rows for partition in self.runner.partitions)))
+        largest = max(partition.rows for partition in self.runner.partitions)
+        wanted = min(DRIVER_ROWS, max(3 * largest, min(SAMPLE_ROWS, 100 * largest)))
         task = partial(tasks.draw, share=min(1.0, wanted / self.n_rows), seed=self.seed)
         return Drawn.joined(list(self.runner.map("Drawing a sample", task)))
 

@@ -37,7 +37,7 @@ class Runner:
         last = time.monotonic()
         for done, answer in enumerate(answers, 1):
             yield answer
-            if time.monotonic() - last > _NOTICE_SECONDS:
+            if time.monotonic() - last > _NOTICE_SECONDS and done < len(self.partitions):
                 notice(f"{done:,} of {len(self.partitions):,} partitions done.")
                 last = time.monotonic()
 
