@@ -40,7 +40,7 @@ def mixed(rows: int) -> pl.DataFrame:
     rng, X = np.random.default_rng(1), blobs(rows, 8)
     numbers = np.where(rng.random(X.shape) < 0.02, np.nan, np.exp(X / 4)).round(3)
     return (
-        pl.DataFrame(numbers, "age income spend visits returns tenure score distance".split())
+        pl.DataFrame(numbers, ["age", "income", "spend", "visits", "returns", "tenure", "score", "distance"])
         .fill_nan(None)
         .with_columns(
             customer=pl.format("C{}", pl.int_range(rows)),

@@ -1,4 +1,6 @@
+import itertools
 import json
+import re
 import subprocess
 import sys
 
@@ -47,6 +49,17 @@ def test_noise_is_called_noise_first(run):
     assert run("analyze", "noise.npy")[1].split("\n\n")[1].startswith("Verdict: none.")
 
 
+def test_stop_words_come_from_a_list_or_a_file(run, tmp_path):
+    subjects = ["parcel late courier lost tracking", "password login locked reset account"]
+    notes = [" ".join(words) for subject in subjects for words in itertools.permutations(subject.split(), 3)]
+    (tmp_path / "notes.txt").write_text("\n".join(notes))
+    (tmp_path / "stop.txt").write_text("parcel\n\nlogin\n")
+    lists = ["--stop-words", "stop.txt", "--stop-words", "late,locked"]
+    assert run("analyze", "notes.txt", "--model", "none", "-k", "2", *lists)[0] == 0
+    keywords = set(re.findall(r"\w+", " ".join(pl.read_csv("notes-moim/groups.csv")["keywords"])))
+    assert {"courier", "password"} <= keywords and not {"parcel", "login", "late", "locked"} & keywords
+
+
 def test_edit_then_assign(run, tmp_path):
     run("analyze", "shops.csv", "--exclude", "group,id", "-o", "fit")
     assert run("merge", "fit/model.moim", "0", "1", "--name", "Large")[0] == 0
@@ -73,6 +86,7 @@ def test_edit_then_assign(run, tmp_path):
         ("analyze shops.csv -o shops.csv", "file is in the way"),
         ("analyze rows.csv -o .", "overwrite the input"),
         ("assign shops.csv shops.csv", "not a moim model"),
+        ("analyze shops.csv --scheduler local", "Parquet"),
         ("analyse shops.csv", "analyze"),
     ],
 )

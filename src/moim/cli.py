@@ -207,6 +207,8 @@ def _check(file: Path, folder: Path, format: str | None, lang: str | None) -> No
 
 
 def _is_partitioned(file: Path, scheduler: str | None, vectors: Path | None) -> bool:
+    if scheduler and file.is_file() and file.suffix.lower() != ".parquet":
+        raise MoimError(f"--scheduler runs Parquet files, and {file.name} is not one. Leave it out.")
     partitioned = bool(scheduler) or file.is_dir()
     if partitioned and vectors:
         raise MoimError("--vectors goes with a single file that fits in memory. Leave it out, or give one file.")
@@ -259,6 +261,8 @@ def main(arguments: list[str] | None = None) -> int:
         return int(app(arguments, prog_name="moim", standalone_mode=False) or 0)
     except MoimError as error:
         message = str(error)
+    except OSError as error:
+        message = f"{error}. Check the path and its permissions."
     except MemoryError:
         message = "The data is too large for this machine's memory. Give it as a folder of Parquet files."
     except typer.TyperException as error:

@@ -1,3 +1,5 @@
+import multiprocessing
+import os
 import unicodedata
 from concurrent.futures import ThreadPoolExecutor
 
@@ -159,6 +161,25 @@ def test_two_threads_at_once():
         assert list(pool.map(_sizes, [1, 1])) == [[30, 30, 30]] * 2
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_child_finishes(fitted, customers):
+    expected, table = fitted("table").labels, pl.concat([customers()[:99], customers()[99:]], rechunk=False)
+    child = multiprocessing.get_context("fork").Process(
+        target=lambda: np.testing.assert_equal(moim.analyze(table, label="kind").labels, expected)
+    )
+    child.start()
+    child.join(200)
+    child.kill()
+    assert child.exitcode == 0
+
+
+def test_a_label_may_be_an_array():
+    X, truth = make_blobs(60, centers=[(0, 0), (20, 20)], random_state=0)
+    result = moim.analyze(X, label=truth)
+    assert result.summary["ari"] == 1 and len(result.model.roles.features) == 2
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
@@ -167,6 +188,7 @@ def test_two_threads_at_once():
         ({"random_state": -1}, "seed"),
         ({"level": "medium"}, "coarse, recommended, fine"),
         ({"label": "missing"}, "'spend'"),
+        ({"label": [0, 1]}, "240 values"),
         ({"words": ["x"]}, "--text"),
     ],
 )

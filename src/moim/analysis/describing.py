@@ -83,10 +83,14 @@ def explain(
 ) -> list[Group]:
     """Add what the columns that were not clustered say about each group."""
     k, days = len(groups), totals.days
-    means = ratings(frame.select(name for name in [roles.rating] if name in frame), labels, k)
-    common = over_represented(frame.select(name for name in (roles.label, *roles.context) if name in frame), labels, k)
+    means = ratings(_present(frame, roles.rating), labels, k)
+    common = over_represented(_present(frame, roles.label, *roles.context), labels, k)
     moves = trends(days["day"], grouping.positions(days["leaf"].to_numpy()), k, days["count"].to_numpy())
     return [
         replace(group, traits=(*group.traits, *traits), ratings=rated, trend=trend)
         for group, traits, rated, trend in zip(groups, common, means, moves, strict=True)
     ]
+
+
+def _present(frame: pl.DataFrame, *names: str | None) -> pl.DataFrame:
+    return pl.DataFrame([frame[name] for name in names if name and name in frame])

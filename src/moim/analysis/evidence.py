@@ -39,8 +39,7 @@ class Fit:
             Member("consensus", len(grouping.numbers), silhouette),
             *(Member(m.name, int(m.n_groups), *map(_finite, (m.silhouette, m.agreement, m.weight))) for m in members),
         ]
-        rows = np.flatnonzero(label.is_not_null().to_numpy() & (leaf >= 0)) if label is not None else ()
-        if label is None or not len(rows):
+        if label is None or not len(rows := np.flatnonzero(label.is_not_null().to_numpy() & (leaf >= 0))):
             return board
         truth = label.gather(rows).rank("dense").to_numpy()
         some = np.random.default_rng(0).permutation(len(rows))[:_SCORED_ROWS]
@@ -66,7 +65,7 @@ def _finite(value: float | None) -> float | None:
 
 def principal_plane(matrix: Array, encoder: Encoder, anchors: Array) -> tuple[Array, tuple[float, ...]]:
     """Each matrix row on the first two principal axes, and the share of the variance on each leading axis."""
-    plane, variance = np.zeros((len(matrix), 2), np.float32), ()
+    plane = np.zeros((len(matrix), 2), np.float32)
     if isinstance(encoder, TableEncoder) and encoder.loadings:
         axes = np.array(list(encoder.loadings.values()), np.float32)
         scores, variance = matrix[:, :2] if encoder.axes is not None else matrix @ axes, encoder.variance
@@ -74,6 +73,6 @@ def principal_plane(matrix: Array, encoder: Encoder, anchors: Array) -> tuple[Ar
         pca = PCA(min(10, *anchors.shape)).fit(anchors[:_PCA_ROWS])
         scores, variance = pca.transform(matrix)[:, :2], tuple(pca.explained_variance_ratio_.tolist())
     else:
-        return plane, variance
+        return plane, ()
     plane[:, : scores.shape[1]] = scores
     return plane, variance

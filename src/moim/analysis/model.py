@@ -11,6 +11,7 @@ import polars as pl
 
 from moim.analysis.archive import read_archive, write_archive
 from moim.analysis.encoding import Encoder, Features, encoder_from_state
+from moim.analysis.forks import fork_safe
 from moim.analysis.grouping import LEVELS, Grouping
 from moim.analysis.placing import Placed
 from moim.consensus.anchors import Anchors
@@ -169,6 +170,7 @@ class Model:
         return f"<moim.Model: {self.levels[self.level]} groups of {self.leaf_sizes.sum():,} rows, {self.level} level>"
 
 
+@fork_safe
 def load(path: str | os.PathLike[str]) -> Model:
     """Open a saved model, or the one in a run's folder. Nothing in the file is run as code."""
     path = Path(path).expanduser()

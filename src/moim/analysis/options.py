@@ -67,7 +67,7 @@ class Options:
 
 def listed_words(given: Sequence[str]) -> list[str]:
     """Words as the command takes them: separated by commas, or in a .txt file with one a line."""
-    words = []
+    words: list[str] = []
     for item in given:
-        words += as_table(item).frame.to_series().drop_nulls() if item.lower().endswith(".txt") else item.split(",")
-    return [word.strip() for word in words if word.strip()]
+        words.extend(as_table(item).frame.to_series() if item.lower().endswith(".txt") else item.split(","))
+    return [word.strip() for word in words if word and word.strip()]

@@ -12,11 +12,12 @@ import numpy as np
 from moim.analysis.describing import portray
 from moim.analysis.encoding import Encoder, Features, encode, fit_features
 from moim.analysis.evidence import Fit
+from moim.analysis.forks import fork_safe
 from moim.analysis.grouping import LEVELS, Grouping
 from moim.analysis.model import Model
 from moim.analysis.options import Options
 from moim.analysis.placing import Placed, Totals
-from moim.analysis.result import Result
+from moim.analysis.result import Result, beside
 from moim.analysis.run import Run
 from moim.consensus.anchors import Placement
 from moim.consensus.fit import Consensus, fit_consensus
@@ -31,10 +32,11 @@ from moim.tables.roles import Roles, choose_roles
 from moim.tables.table import Table
 
 
+@fork_safe
 def analyze(
     data: Any,
     text: str | None = None,
-    label: str | None = None,
+    label: Any = None,
     date: str | None = None,
     n_groups: int | None = None,
     random_state: int = 0,
@@ -54,7 +56,7 @@ def analyze(
     Args:
         data: A path, a pandas or polars frame, a 2-D array, or a list of comments.
         text: The column of comments. By default it is looked for, and without one the other columns are clustered.
-        label: A column to score the groups against. It is never fitted on.
+        label: A column to score the groups against, or a value for each row. It is never fitted on.
         date: The column for trends. By default the first column of dates.
         n_groups: How many groups to make. By default the data decides.
         random_state: The seed. The order of the rows and the number of threads change nothing.
@@ -71,6 +73,8 @@ def analyze(
     Raises:
         MoimError: A `ValueError` that names what is wrong with the input or the options, and the cure.
     """
+    if np.ndim(label):
+        data, label = _with_label(as_table(data, sheet=sheet, encoding=encoding), label)
     options = Options(
         text, label, date, n_groups, random_state, level, columns, exclude, model, words, stop_words, sheet, encoding
     )
@@ -124,7 +128,8 @@ def name_groups(run: Run, roles: Roles, encoder: Encoder, coordinates: Array) ->
     level = options.level if options.level in consensus.levels else "recommended"
     if level != options.level:
         notes.append(f"This data has no {options.level} level, so the recommended one is shown.")
-    run, groupings = replace(run, notes=notes), {}
+    run = replace(run, notes=notes)
+    groupings: dict[str, Grouping] = {}
     model = Model(roles, encoder, consensus.anchors, coordinates, sizes, groupings, level, consensus.verdict)
     for key in filter(consensus.levels.__contains__, LEVELS):
         k = consensus.levels[key]
@@ -133,6 +138,7 @@ def name_groups(run: Run, roles: Roles, encoder: Encoder, coordinates: Array) ->
     return Result(model, run)
 
 
+@fork_safe
 def assign(
     model: Model, data: Any, *, vectors: Any = None, sheet: str | None = None, encoding: str | None = None
 ) -> Result:
@@ -168,6 +174,14 @@ def find_themes(model: Model, features: Features, placement: Placement, placed: 
     theme = np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)[theme]
     taken = {name for grouping in model.groupings.values() for name in grouping.names}
     return theme, [g.name for g in portray(features, placed, theme, len(sizes), model.roles, model.encoder, taken)]
+
+
+def _with_label(table: Table, values: Any) -> tuple[Table, str]:
+    """The table with the values as its last column, and that column's name."""
+    if np.shape(values) != (table.frame.height,):
+        raise MoimError(f"label has shape {np.shape(values)}. Give a column's name or {table.frame.height:,} values.")
+    frame = beside(table.frame, as_table({"label": list(values)}).frame)
+    return replace(table, frame=frame), frame.columns[-1]
 
 
 def _check_not_empty(features: Features, table: Table) -> None:

@@ -11,6 +11,7 @@ import numpy as np
 import polars as pl
 
 from moim.analysis.archive import write_archive
+from moim.analysis.forks import fork_safe
 from moim.analysis.model import Model, file_path
 from moim.analysis.run import Run
 from moim.analysis.summary import groups_frame, summarise
@@ -67,22 +68,26 @@ class Result:
         return self.model.levels
 
     @property
+    @fork_safe
     def groups(self) -> pl.DataFrame:
         """A row for each group: its number, name, size, share and stability, and what is known about it."""
         return groups_frame(self.run, self.model)
 
     @property
+    @fork_safe
     def rows(self) -> pl.DataFrame:
         """Every input column untouched, and beside them each row's group, confidence, outlier flag and place."""
         return beside(self.run.table.frame, self._added())
 
     @property
+    @fork_safe
     def scoreboard(self) -> pl.DataFrame:
         """The consensus and each member of a fit, with ARI and AMI if it had a label."""
         board = pl.DataFrame([asdict(line) for line in self.run.scoreboard(self.model)])
         return board.select(column.name for column in board if column.count())
 
     @property
+    @fork_safe
     def summary(self) -> dict[str, Any]:
         """What `summary.json` holds."""
         return summarise(self.run, self.model)
@@ -106,6 +111,7 @@ class Result:
         check_not_input([file_path(path)], [source for source in self.run.inputs if source != self.model.path])
         return self.model.save(path)
 
+    @fork_safe
     def report(self, path: str | os.PathLike[str] = "report.html", lang: str | None = None) -> Path:
         """Write the report: one HTML file that needs no network. `lang` is "ko" or "en", by default the data's."""
         path, page = file_path(path), self._page(lang)
@@ -113,12 +119,14 @@ class Result:
             (scratch / path.name).write_bytes(page)
         return path
 
+    @fork_safe
     def figure(self, kind: str = "map", lang: str | None = None) -> Any:
         """A plotly figure: "map", "pca", "sizes", "trend", "agreement", "scores" or "variance"."""
         from moim.report.figures import figure
 
         return figure(self.run.report_data(self.model), kind, lang)
 
+    @fork_safe
     def write(self, folder: str | os.PathLike[str], format: str | None = None, lang: str | None = None) -> Path:
         """Write the report, rows, groups, summary and model, all or none. `format` is by default the input's."""
         folder, format = Path(folder).expanduser(), format or self.run.table.format or "csv"

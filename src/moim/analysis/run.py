@@ -97,9 +97,9 @@ class Run:
             language=language_of(model.roles, model.encoder),
         )
         if self.fit is None:
-            command = ["moim", "assign", model.path.name if model.path else "model.moim", self.table.name]
-            call = shlex.join([*command, "--level", model.level]) if self.table.format else "model.assign(data)"
-            return replace(data, n_rows_before=int(model.leaf_sizes.sum()), command=call)
+            words = ["moim", "assign", model.path.name if model.path else "model.moim", self.table.name]
+            call = shlex.join([*words, "--level", model.level]) if self.table.format else "model.assign(data)"
+            return replace(data, n_rows_before=int(model.leaf_sizes.sum()), verdict_before=model.verdict, command=call)
         options, consensus = self.fit.options, self.fit.consensus
         evidence = Evidence(
             consensus.verdict,
@@ -117,15 +117,14 @@ class Run:
 
     def _level(self, model: Model) -> Level:
         labels = model.grouping.with_themes(self.theme_names).positions(self.leaf)
-        return Level(
-            model.level, self.groups(model), labels, self.fit and self.fit.agreement(model.level, model.grouping)
-        )
+        agreement = self.fit.agreement(model.level, model.grouping) if self.fit else None
+        return Level(model.level, self.groups(model), labels, agreement)
 
     def _rows(self, model: Model, plane: Array) -> Rows:
         cells, placed, encoder, images = self.features.frame, self.placed, model.encoder, None
         if isinstance(encoder, TableEncoder) and encoder.image_side:
             images, cells = cells.select(encoder.layout.numbers).to_numpy(), cells.drop(encoder.layout.numbers)
-        label = model.roles.label if model.roles.label in cells else None
+        label = model.roles.label if model.roles.label in cells.columns else None
         misfits = placed.outliers if self.theme is None else placed.outliers | (self.theme >= 0)
         return Rows(
             cells,
