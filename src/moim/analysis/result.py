@@ -129,6 +129,8 @@ class Result:
     @fork_safe
     def write(self, folder: str | os.PathLike[str], format: str | None = None, lang: str | None = None) -> Path:
         """Write the report, rows, groups, summary and model, all or none. `format` is by default the input's."""
+        if self.run.table.frame.height < self.run.totals.n_rows:
+            raise MoimError("This result holds a sample of a folder's rows. To write them all, use assign_folder.")
         folder, format = Path(folder).expanduser(), format or self.run.table.format or "csv"
         check_outputs(folder, format, [source for source in self.run.inputs if source != self.model.path])
         with staged(folder, inputs=self.run.inputs, stale=_TABLES) as scratch:
