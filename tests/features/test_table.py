@@ -60,7 +60,7 @@ def test_one_wild_value_does_not_flatten_its_column():
 def test_a_category_weighs_what_it_tells_about_the_rest():
     encoder = TableEncoder.fit(mixed(0, 5))
     gap = {name: encoder.weight[span][0] * 2**0.5 for name, span in encoder.layout.spans.items()}
-    assert gap["coin"] < 0.3 and gap["kind"] > 1
+    assert gap["coin"] < 0.03 and gap["kind"] > 1
 
 
 def test_another_spelling_of_a_value_is_the_same_value():
@@ -70,7 +70,7 @@ def test_another_spelling_of_a_value_is_the_same_value():
 
 def test_categories_alone_still_spread_the_rows():
     X = encode({"a": ["x", "y", "x", "y"], "b": ["p", "p", "q", "q"]})[1]
-    assert pdist(X).min() > 1
+    assert pdist(X).min() == pytest.approx(1)
 
 
 def test_a_missing_number_follows_the_rest_of_its_row():
@@ -93,6 +93,7 @@ def test_pixels_share_one_unit_and_are_reduced_as_pca_would():
 def test_embeddings_share_a_unit_and_measurements_do_not():
     encoder = encode(np.random.default_rng(0).normal(size=(300, 256)) * np.linspace(1, 3, 256))[0]
     assert encoder.layout.shared_unit and encoder.image_side is None
+    assert not encode(np.random.default_rng(0).normal(size=(99, 60)) * np.arange(1, 61) ** 2)[0].layout.shared_unit
     assert not encode(load_breast_cancer().data)[0].layout.shared_unit
 
 

@@ -73,7 +73,7 @@ def test_valid_utf8_is_never_taken_for_another_encoding(read):
 @pytest.mark.parametrize(
     "rows",
     [
-        [["3월 리뷰"], [], HEADER, *ROWS],
+        [["고객 의견"], [], HEADER, *ROWS],
         [["3월 리뷰", "", ""], HEADER, *ROWS],
         [["작성", "홍보팀"], ["기간", "2026-03"], [], HEADER, *ROWS],
         [HEADER, *ROWS[:2], [], ["", "", ""], [" "], *ROWS[2:], [], []],

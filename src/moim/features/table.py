@@ -9,7 +9,7 @@ import polars as pl
 from moim.core.rows import distinct_rows
 from moim.core.threads import map_blocks, serial_blas
 from moim.core.types import Array, State
-from moim.features.table_layout import TAIL, Layout
+from moim.features.table_layout import Layout
 from moim.features.table_moments import Moments, block_rows
 from moim.reduce.pca import PCA, largest_eigen, signed_axes
 
@@ -17,8 +17,15 @@ COMPONENTS = 50  # a wider matrix is reduced to this many principal axes
 
 # The distance between two values of a category, in standard deviations of a number. One that says nothing about the
 # other columns gets the least: any more and it would cut every group into a copy per value.
-_LEAST_GAP, _MOST_GAP = 0.25, 2.0
-_GAP_PER_ASSOCIATION = 4.0
+_LEAST_GAP, _MOST_GAP = 0.01, 2.0
+_GAP_CURVE = (
+    4.0,
+    0.6,
+    0.0,
+)  # in the association; steeper lets a category that goes with size, as sex does, split groups
+_GAP_AMONG_CATEGORIES = (
+    3.0  # where most columns are categories, weak ties between them may be all the structure there is
+)
 _FILLED_NUMBERS = 200  # with more numbers than this, a missing one is the mean and not a prediction
 _FILL_RIDGE = 0.1  # larger pulls predictions towards the mean
 _AXES_CELLS = 1 << 25  # a layout too wide for a covariance matrix gets its axes from about this many scores
@@ -142,15 +149,16 @@ def _weights(layout: Layout, moments: Moments, covariance: Array | None) -> Arra
     """Numbers get unit variance. A category, or a coarse number among finer ones, gets the weight that it earns."""
     count, spans = len(layout.numbers), list(layout.spans.values())
     weight = np.ones(layout.width)
-    if not layout.shared_unit:  # a column with far rows has more than unit variance by design
-        weight[:count] = 1 / np.sqrt(np.clip(moments.variance[:count], 1 / TAIL, 1))
+    if not layout.shared_unit:  # mends the layout's estimate; far rows add more variance than this, by design
+        weight[:count] = 1 / np.sqrt(np.clip(moments.variance[:count], 0.8, 1.1))
     coarse = np.flatnonzero(layout.step) if np.count_nonzero(layout.step) < count / 2 else np.empty(0, int)
     if not layout.categories and not len(coarse):
         return weight
-    association = np.zeros(len(spans)) if covariance is None else _association(covariance, spans, moments.count)
-    # With few numbers beside them, categories have little to drown.
-    least = max(_LEAST_GAP, math.sqrt(2) * (len(layout.categories) / len(spans)) ** 3)
-    gap = np.minimum(least + _GAP_PER_ASSOCIATION * association**2, _MOST_GAP)
+    unknown = np.full(len(spans), 0.25)
+    association = unknown if covariance is None else _association(covariance, spans, moments.count)
+    mostly = (len(layout.categories) / len(spans)) ** 3
+    gap = np.polyval(_GAP_CURVE, association) + _GAP_AMONG_CATEGORIES * mostly * np.sqrt(association)
+    gap = np.clip(gap, _LEAST_GAP if count else 1.0, _MOST_GAP)
     weight[coarse] *= np.minimum(1, gap[coarse] / layout.step[coarse])
     for j in range(count, len(spans)):
         weight[spans[j]] = gap[j] / math.sqrt(2)

@@ -14,6 +14,7 @@ LEVELS = 30  # a category's commonest values, which get an indicator each
 TAIL = 4.0
 # A column is logged past this skewness, if its middle half leans the same way. Lower also bends lopsided mixtures.
 _SKEW, _LEAN = 1.75, 1.3
+_QUANTILES = 10_000  # this many stand for a long column when its shape is judged
 _COARSE = 5  # a number with no more values than this can split rows as a category does
 
 
@@ -113,7 +114,9 @@ def _shared_unit(names: tuple[str, ...], low: Array, high: Array) -> float:
     if len(names) <= 3:
         alike = (numbered or {name.lower() for name in names} <= set("xyz")) and widest <= 4 * spread.min()
     elif numbered and len(names) >= 48:
-        alike = widest <= 8 * typical and np.ptp(middle) <= 8 * widest
+        floored = np.mean(low == low.min()) >= 0.5  # as pixels are, some of which hardly vary
+        even = floored or np.quantile(spread, 0.1) >= typical / 3
+        alike = even and widest <= 8 * typical and np.ptp(middle) <= 8 * widest
     else:
         bounds = (low == low.min()) & (high == high.max())
         alike = len(names) >= 8 and bounds.mean() >= 0.5
@@ -122,7 +125,10 @@ def _shared_unit(names: tuple[str, ...], low: Array, high: Array) -> float:
 
 def _scaling(column: pl.Series) -> tuple[float, float, float, float, float]:
     """A column's origin, knee, center, scale and step. Sorting first makes them independent of the rows' order."""
-    values = np.sort(column.drop_nulls().to_numpy()).astype(float)
+    values = np.sort(column.drop_nulls().to_numpy())
+    if len(values) > _QUANTILES:
+        values = values[np.linspace(0, len(values) - 1, _QUANTILES).astype(int)]
+    values = values.astype(float)
     if not len(values) or values[0] == values[-1]:
         return values[0] if len(values) else 0.0, 0.0, 0.0, 1.0, 0.0
     origin = values[len(values) // 100]

@@ -80,8 +80,8 @@ def _separator(head: str) -> str:
         share = count / (len(rows) - min(first, 5))
         if widths[0] == 1 and separator == ",":  # a title, or the name of one column whose cells have commas
             line = ",".join(rows[first])
-            prose = words.COMMENT.fullmatch(words.key(rows[0][0])) or (", " in line and share < 1)
-            if prose or share < 0.9 or re.fullmatch(r"\W*[\d,.]+\W*", line):
+            prose = ", " in line and (share < 1 or words.COMMENT.fullmatch(words.key(rows[0][0])))
+            if prose or (share < 0.9 and width < 4) or re.fullmatch(r"\W*[\d,.]+\W*", line):
                 return 0, 0
         return round(share, 1), -first
 

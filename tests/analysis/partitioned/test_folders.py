@@ -160,6 +160,17 @@ def test_an_earlier_runs_rows_are_not_overwritten_as_input(streamed):
         analyze_folder(streamed[1] / "rows", streamed[1])
 
 
+def test_a_strangers_rows_folder_is_not_replaced(streamed, tmp_path):
+    write_files(make_rows([3]), tmp_path / "rows")
+    with pytest.raises(MoimError, match="did not write"):
+        analyze_folder(streamed[0], tmp_path)
+
+
+def test_a_sample_is_not_written_as_if_it_were_all_rows(streamed, tmp_path):
+    with pytest.raises(MoimError, match="sample"):
+        streamed[2].write(tmp_path)
+
+
 def test_dask_gives_the_same_output_though_a_worker_is_killed(streamed, tmp_path, monkeypatch):
     pytest.importorskip("distributed")
     victim = tmp_path / "victim"

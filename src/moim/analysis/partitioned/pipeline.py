@@ -16,6 +16,7 @@ import numpy as np
 from moim import __version__
 from moim.analysis.encoding import Encoder, Features, encode, fit_features
 from moim.analysis.evidence import Fit
+from moim.analysis.forks import fork_safe
 from moim.analysis.grouping import Grouping
 from moim.analysis.model import Model
 from moim.analysis.options import Options
@@ -49,6 +50,7 @@ _LEAST_QUOTA = 2_000
 _WORK = ".moim-work"
 
 
+@fork_safe
 def analyze_folder(
     folder: str | os.PathLike[str],
     output: str | os.PathLike[str],
@@ -79,6 +81,7 @@ def analyze_folder(
         return job.publish(result, work, working, format, lang)
 
 
+@fork_safe
 def assign_folder(
     model: Model,
     folder: str | os.PathLike[str],
@@ -171,6 +174,8 @@ def _job(folder: Any, output: Any, scheduler: Any, format: str | None, options: 
     partitions = partitions_of(source, output)
     files = {piece.path for partition in partitions for piece in partition.pieces}
     check_not_input([output / "rows", output / "groups.parquet"], files)
+    if (rows := output / "rows").is_file() or set(rows.glob("[!.]*")) - set(rows.glob("part-??????.parquet")):
+        raise MoimError(f"{rows} holds files that moim did not write and would replace. Choose another place with -o.")
     work = output / _WORK / joblib.hash((__version__, repr(partitions), repr(options)))
     with writing_to(output), connected(scheduler) as client:
         for other in set((output / _WORK).glob("*")) - {work}:
