@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+import moim.analysis.forks  # noqa: F401  (must be watching before any fork)
+
 __version__ = "0.1.0"
 
 # Each name loads its module on first use, so that `import moim` costs nothing.

@@ -84,7 +84,8 @@ class Anchors:
 
     @classmethod
     def from_state(cls, state: State) -> "Anchors":
-        return cls(**state | {"index": NeighborIndex.from_state(state["index"])})
+        state = {**state, "index": NeighborIndex.from_state(state["index"])}
+        return cls(**state)
 
 
 def _strangeness(reach: Array, spacings: Array) -> Array:

@@ -9,7 +9,7 @@ from moim.cluster.agglomerative import cut_tree
 from moim.cluster.mixture import gaussian_mixture
 from moim.consensus.ballots import Ballots, one_hot, renumbered
 from moim.consensus.evidence import cut_shares
-from moim.consensus.landmarks import draw_landmarks, vote_tree
+from moim.consensus.landmarks import draw_landmarks, n_parted, vote_tree
 from moim.consensus.members import Vote
 from moim.consensus.views import FEW_ROWS, Views
 from moim.core.threads import map_tasks
@@ -17,7 +17,9 @@ from moim.core.types import Array
 
 # Graph members draw ragged borders through overlapping groups, and cut fewer edges by doing so. A Gaussian mixture's
 # smooth borders replace them if they cut at most this many times as much, at the tight and at the loose scale.
-MIXTURE_ALLOWANCE = (2.0, 1.15)
+MIXTURE_ALLOWANCE = (6.0, 1.2)
+# Only borders may move: the mixture must have this adjusted Rand index with the vote.
+MIXTURE_LIKENESS = 0.6
 # A part of the graph with no edge to the rest is a rare group if it has at least this many rows and at most this
 # share of them. More than a few such parts, or many rows in them, are just how the data is.
 ISLAND_ROWS = 15
@@ -35,16 +37,15 @@ def elect(views: Views, votes: Sequence[Vote], ballots: Ballots, k: int) -> Arra
 
     def from_tree(method: str) -> Array:
         tree = vote_tree(apart, method)
-        distinct = 1 + np.count_nonzero(tree[:, 2] > 1e-6 ** (0.5 if method == "ward" else 1))
-        return ballots.support(sample.overlap(cut_tree(tree, min(k, distinct)))).argmax(axis=1)
+        return ballots.support(sample.overlap(cut_tree(tree, min(k, n_parted(tree))))).argmax(axis=1)
 
     def settled(start: str) -> tuple[int, float, Array]:
         labels = ballots.settle(renumbered(from_tree(start) if start else np.maximum(best, 0)), mass)
-        return -abs(k - 1 - labels.max()), ballots.agreement(labels, mass) @ ballots.weights, labels
+        return -abs(k - 1 - labels.max()), float(ballots.agreement(labels, mass) @ ballots.weights), labels
 
     starts = ["average", "ward"] + [""] * int(best.max() < k)
     labels = max(map_tasks(settled, starts), key=lambda result: result[:2])[2]
-    unheard = ~ballots.support(ballots.overlap(labels)).any(axis=1)
+    unheard = np.diff(ballots.H.indptr) == 0
     return _fill_in(views, labels, unheard)
 
 
@@ -65,7 +66,8 @@ def smoothed(views: Views, labels: Array, other_start: Array) -> Array:
     limit = cut_shares(views, labels).mean(axis=0) * MIXTURE_ALLOWANCE
     for mixture, _ in sorted(fits, key=lambda fit: -fit[1]):
         mixture = renumbered(mixture)
-        if mixture.max() == labels.max() and (cut_shares(views, mixture).mean(axis=0) <= limit).all():
+        alike = mixture.max() == labels.max() and Ballots.of([labels]).agreement(mixture, views.mass) > MIXTURE_LIKENESS
+        if alike and (cut_shares(views, mixture).mean(axis=0) <= limit).all():
             return mixture
     return labels
 

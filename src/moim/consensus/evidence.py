@@ -73,3 +73,10 @@ def nearness(ks: Array, k: int) -> Array:
     """How much votes with `ks` groups have to say about a level of k. The nearest count in full."""
     distances = np.square(np.log(ks / k) / LEVEL_WIDTH)
     return np.exp(distances.min() - distances)
+
+
+def say_at(weights: Array, ks: Array, k: int) -> Array:
+    """The weights of votes on a level of k. A cleaner level next to it does not drown it out."""
+    alike = np.abs(np.log(ks[:, None] / ks)) < LEVEL_WIDTH
+    say = weights / (alike * weights).max(axis=1) * nearness(ks, k)
+    return say / say.sum()

@@ -8,8 +8,8 @@ import numpy as np
 from moim.consensus.anchors import Anchors
 from moim.consensus.ballots import Ballots
 from moim.consensus.election import confidence_in, elect, smoothed, with_islands
-from moim.consensus.evidence import nearness, weigh
-from moim.consensus.levels import choose_levels, granularities, most_groups, recommend, score_levels
+from moim.consensus.evidence import say_at, weigh
+from moim.consensus.levels import choose_levels, granularities, most_groups, score_levels
 from moim.consensus.members import Panel, Vote, default_panel
 from moim.consensus.nesting import nest
 from moim.consensus.scoreboard import Member, Tally, scoreboard
@@ -123,11 +123,11 @@ def fit_consensus(
     votes = panel.ask(granularities(most)) + panel.cast
     ballots = Ballots.of([vote.labels for vote in votes], weigh(views, votes))
     scores = score_levels(views, ballots, panel.modes, most)
-    k = min(n_clusters or recommend(scores, views), len(X))
+    k = min(n_clusters or max(scores, key=scores.__getitem__), len(X))
 
     stage("Counting the votes")
     finalists = panel.at(k)
-    evidence = weigh(views, finalists) * nearness(np.array([vote.n_groups for vote in finalists]), k)
+    evidence = say_at(weigh(views, finalists), np.array([vote.n_groups for vote in finalists]), k)
     final = Ballots.of([vote.labels for vote in finalists], evidence)
     labels = elect(views, finalists, final, k)
     if given is None and k > 1 and not topics:

@@ -28,7 +28,13 @@ def draw_landmarks(mass: Array, covering: Array | None = None) -> Array:
 def vote_tree(apart: Array, method: str) -> Array:
     """The linkage of landmarks by the share of votes that part them, which is a squared Euclidean distance."""
     distances = squareform(apart, checks=False).astype(np.float64)
+    distances[distances < 1e-5] = 0  # rounding in a sum of all the weights
     return linkage(np.sqrt(distances) if method == "ward" else distances, method)
+
+
+def n_parted(tree: Array) -> int:
+    """How many sets of landmarks some vote tells apart. No cut of their tree should have more groups."""
+    return 1 + int(np.count_nonzero(tree[:, 2] > 1e-6))
 
 
 def silhouette(distances: Array, labels: Array) -> float:

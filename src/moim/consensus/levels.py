@@ -9,7 +9,7 @@ from moim.cluster.agglomerative import cut_tree
 from moim.cluster.modes import Modes
 from moim.consensus.ballots import Ballots
 from moim.consensus.evidence import nearness
-from moim.consensus.landmarks import draw_landmarks, silhouette, vote_tree
+from moim.consensus.landmarks import draw_landmarks, n_parted, silhouette, vote_tree
 from moim.consensus.views import Views
 from moim.core.threads import map_tasks
 from moim.core.types import Array
@@ -21,10 +21,11 @@ GRID_STEP = 1.22
 EVERY_LEVEL = 24
 # About the prominence that chance gives a density peak; gaps between lesser peaks mean nothing.
 CHANCE_PROMINENCE = 0.3
-# Merging two real groups loses more than splitting one, so a finer peak of the score wins if it is within this
-# share of the best. That holds in full for shapes and from PLENTY rows; with fewer, fine peaks are more often chance.
-FINER_ALLOWANCE = 0.15
-PLENTY = 20_000
+# Many rows can bear out a dozen groups where few can bear out a handful. Between those two, a level's score is scaled
+# by a power of k: none at EVEN_ROWS, LEANING at ten times as many (and for comments), minus LEANING at a tenth.
+HANDFUL, DOZEN = 4, 12
+EVEN_ROWS = 2000
+LEANING = 0.35
 # A topic with more of the comments than this is too broad to act on, unless the members are this sure of its level.
 BROAD_TOPIC = 0.22
 SURE_LEVEL = 0.8
@@ -63,7 +64,7 @@ def score_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: i
     marks = draw_landmarks(views.mass)
     ballots = ballots.rows(marks)
     tree, sizes, weights = vote_tree(1 - ballots.together(), "average"), np.bincount(ballots.owner), ballots.weights
-    most = min(most, 1 + np.count_nonzero(tree[:, 2] > 1e-6))
+    most = min(most, n_parted(tree))
     if most < 2:
         return {1: 1.0}
     candidates = {*range(2, min(most, EVERY_LEVEL) + 1), *granularities(most)}
@@ -72,15 +73,16 @@ def score_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: i
         candidates.update((2 + np.argsort(-gaps)[:5]).tolist())
     else:
         spaces = [pdist(layout[marks]) for layout in views.layouts]
-        distances = squareform(sum(space / space.mean() for space in spaces).astype(np.float32))
+        distances = squareform(np.sum([space / space.mean() for space in spaces], axis=0, dtype=np.float32))
     rows = squareform(pdist(views.axes[marks]).astype(np.float32))
+    leaning = LEANING * (1 if views.is_topics else np.clip(np.log10(len(views.X) / EVEN_ROWS), -1, 1))
 
     def judge(k: int) -> tuple[float, float]:
         near = nearness(sizes, k)
         level = ballots.reweighted(weights * near)
         starts = [cut_tree(tree, k)]
         if by_density:  # one member alone may see a thin shape, and the tree of all votes then does not hold it
-            starts += [start for start in [level.labels_of(level.weights.argmax())] if start.max() == k - 1]
+            starts += [start for start in [level.labels_of(int(level.weights.argmax()))] if start.max() == k - 1]
         labels = max(map(level.settle, starts), key=lambda labels: level.agreement(labels) @ level.weights)
         agreement = np.maximum(ballots.agreement(labels), 0)
         trusted = agreement @ level.weights
@@ -89,6 +91,7 @@ def score_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: i
         else:
             at_level = np.average(agreement, weights=near)
             evidence = max(silhouette(distances, labels), 1e-3) * (agreement @ weights) * at_level**2
+            evidence *= np.clip(k, HANDFUL, DOZEN) ** leaning
             if views.is_topics and at_level < SURE_LEVEL:
                 evidence *= min(1, BROAD_TOPIC * len(labels) / np.bincount(labels).max()) ** 3
         # Two far halves are easy to agree on and say little.
@@ -105,15 +108,6 @@ def score_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: i
 def _peaks(scores: dict[int, float]) -> dict[int, float]:
     values = [0, *scores.values(), 0]
     return {k: value for i, (k, value) in enumerate(scores.items()) if value >= max(values[i], values[i + 2])}
-
-
-def recommend(scores: dict[int, float], views: Views) -> int:
-    """The finest peak that is about as good as the best, and not on another scale."""
-    allowance = FINER_ALLOWANCE * (1 if views.is_shape else min(1, len(views.X) / PLENTY) ** 0.5)
-    best = max(scores, key=scores.__getitem__)
-    return max(
-        k for k, value in _peaks(scores).items() if value >= 1 - allowance and (views.is_shape or k <= 2.5 * best)
-    )
 
 
 def choose_levels(scores: dict[int, float], k: int, n_leaves: int, topics: bool) -> dict[str, int]:

@@ -162,7 +162,7 @@ def default_panel(views: Views, most: int, seed: int) -> Panel:
 
 def cast_votes(members: Sequence[Any], X: Any, counts: Array, seed: int) -> list[Vote]:
     """The user's own clusterers, each fitted once on a copy. One with no seed of its own gets this fit's."""
-    votes = []
+    votes: list[Vote] = []
     for member in members:
         if not hasattr(member, "fit_predict"):
             raise MoimError(f"members holds {member!r}, which has no fit_predict; give scikit-learn clusterers.")

@@ -4,7 +4,7 @@ import numpy as np
 
 from moim.cluster.agglomerative import cut_tree
 from moim.consensus.ballots import Ballots, one_hot
-from moim.consensus.landmarks import draw_landmarks, vote_tree
+from moim.consensus.landmarks import draw_landmarks, n_parted, vote_tree
 from moim.consensus.tree import Tree, average_linkage
 from moim.core.types import Array
 
@@ -14,11 +14,11 @@ _WALL = 1e6
 
 def nest(ballots: Ballots, labels: Array, mass: Array, most: int) -> tuple[Array, Tree]:
     """Each row's leaf, and a tree of up to `most` leaves, one of whose cuts is `labels`."""
-    k, marks = labels.max() + 1, draw_landmarks(mass, labels)
+    k, marks = int(labels.max()) + 1, draw_landmarks(mass, labels)
     sample, groups = ballots.rows(marks), labels[marks]
     together = sample.together()
     below = vote_tree(1 - together + _WALL * (groups[:, None] != groups), "ward")
-    n_leaves = max(k, min(most, 1 + np.count_nonzero(below[:, 2] > 1e-3)))
+    n_leaves = max(k, min(most, n_parted(below)))
     leaves = cut_tree(below, n_leaves)
     home = np.empty(n_leaves, np.intp)
     home[leaves] = groups

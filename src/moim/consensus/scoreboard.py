@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from moim.consensus.ballots import Ballots, one_hot
-from moim.consensus.evidence import nearness
+from moim.consensus.evidence import say_at
 from moim.consensus.landmarks import draw_landmarks, silhouette
 from moim.consensus.members import Vote
 from moim.core.types import Array
@@ -49,8 +49,8 @@ class Tally:
 
     def _at(self, groups: Array) -> tuple[Array, Array, Array]:
         """The shared mass by group, the groups' mass, and each vote's say about a level of this many groups."""
-        say = self.weights * nearness(np.bincount(self.owner), groups.max() + 1)
-        return self.shared @ one_hot(groups), np.bincount(groups, self.leaf_mass), say / say.sum()
+        say = say_at(self.weights, np.bincount(self.owner), groups.max() + 1)
+        return self.shared @ one_hot(groups), np.bincount(groups, self.leaf_mass), say
 
     def stability(self, groups: Array) -> Array:
         """The mean over votes of the Jaccard index with the best-matching cluster (Hennig 2007)."""

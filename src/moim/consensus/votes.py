@@ -23,7 +23,7 @@ MATRIX_ROWS = 20_000
 
 def _coded(labelings: Iterable[Any]) -> list[Array]:
     """Each labeling as numbers from 0, where -1, NaN and None abstain."""
-    coded = []
+    coded: list[Array] = []
     for labels in map(np.asarray, labelings):
         if labels.ndim != 1 or not labels.size or (coded and len(labels) != len(coded[0])):
             raise MoimError("labelings must be a list of label arrays of one length, each with one label a row.")

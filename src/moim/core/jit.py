@@ -1,8 +1,8 @@
 """The one way to compile a loop.
 
 Kernels are serial and release the GIL; `moim.core.threads` runs them side by side. Numba's own thread layers are
-avoided: one kills forked children and the other aborts on concurrent calls. A kernel may call only kernels in its own
-file, because Numba's cache does not notice a change in another.
+avoided: one kills forked children and the other aborts on concurrent calls. Numba's cache does not notice a change in
+another file, so a kernel calls only kernels in its own, unless it is a `moim.core.simd.lean_kernel`.
 """
 
 from collections.abc import Callable
@@ -16,8 +16,10 @@ _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
 
 
 def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
     def decorate(function: Callable[..., Any]) -> Any:
-        compiled = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)  # noqa: TID251
+        compiled = numba.njit(**options)(function)  # noqa: TID251
         with suppress(RuntimeError):  # no writable folder: compile in every process instead
             compiled.enable_caching()
         return compiled
