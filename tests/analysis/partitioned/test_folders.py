@@ -91,6 +91,12 @@ def test_assigning_a_folder_equals_assigning_in_memory(streamed, tmp_path):
     assert result.groups["size"].sum() == fresh.height
 
 
+def test_the_sample_is_fair_when_files_repeat_one_another(streamed, tmp_path):
+    folder = write_files(pl.concat([make_rows([1_000, 1_000])] * 5), tmp_path / "in", 2_000)
+    result = assign_folder(moim.load(streamed[1]), folder, tmp_path / "out")
+    assert result.rows["n"].n_unique() > 400
+
+
 def test_comments(tmp_path):
     rng = np.random.default_rng(0)
     subjects = [

@@ -119,7 +119,10 @@ class _Job:
         largest = max(partition.rows for partition in self.runner.partitions)
         wanted = min(DRIVER_ROWS, max(3 * largest, min(SAMPLE_ROWS, 100 * largest)))
         task = partial(tasks.draw, share=min(1.0, wanted / self.n_rows), seed=self.seed)
-        return Drawn.joined(list(self.runner.map("Drawing a sample", task)))
+        sample = Drawn.joined(list(self.runner.map("Drawing a sample", task)))
+        if wanted < self.n_rows and len(np.unique(sample.keys)) < 0.9 * wanted:  # rows recur from file to file
+            return Drawn.joined(list(self.runner.map("Drawing a sample", partial(task, by_position=True))))
+        return sample
 
     def table(self, drawn: Drawn) -> Table:
         return Table(drawn.frame, self.source.name, "parquet", drawn_from=self.n_rows)

@@ -46,7 +46,8 @@ class Drawn:
         return Drawn(frame, self.positions[rows], self.keys[rows])
 
     def lowest(self, count: int) -> "Drawn":
-        return self.take(np.argsort(self.keys, kind="stable")[:count])
+        """One row for each of the lowest keys."""
+        return self.take(np.unique(self.keys, return_index=True)[1][:count])
 
 
 def _keys(frame: pl.DataFrame, seed: int) -> Array:
@@ -54,11 +55,11 @@ def _keys(frame: pl.DataFrame, seed: int) -> Array:
     return frame.hash_rows(seed).hash(seed).to_numpy(writable=True)
 
 
-def draw(partition: Partition, share: float, seed: int) -> Drawn:
-    """Each row with a chance of `share`. Copies of a row are drawn apart, by position, so they keep their weight."""
+def draw(partition: Partition, share: float, seed: int, by_position: bool = False) -> Drawn:
+    """Each row with a chance of `share`, by its cells. Its copies go by position, or all would come or none."""
     frame = partition.read()
     positions, keys = partition.first_row + np.arange(frame.height), _keys(frame, seed)
-    copies = ~pl.Series(keys).is_first_distinct().to_numpy()
+    copies = ~pl.Series(keys).is_first_distinct().to_numpy() | by_position
     keys[copies] = pl.Series(positions[copies]).hash(seed).hash(seed).to_numpy()
     return Drawn(frame, positions, keys).take(np.flatnonzero(keys <= share * 2.0**64))
 
