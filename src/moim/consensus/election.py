@@ -17,9 +17,10 @@ from moim.core.types import Array
 
 # Graph members draw ragged borders through overlapping groups, and cut fewer edges by doing so. A Gaussian mixture's
 # smooth borders replace them if they cut at most this many times as much, at the tight and at the loose scale.
-MIXTURE_ALLOWANCE = (6.0, 1.2)
-# Only borders may move: the mixture must have this adjusted Rand index with the vote.
-MIXTURE_LIKENESS = 0.6
+MIXTURE_ALLOWANCE = (2.0, 1.2)
+# A mixture with this adjusted Rand index to the vote has only moved borders, and may cut this much.
+BORDERS_ONLY = 0.85
+BORDER_ALLOWANCE = (6.0, 1.2)
 # A part of the graph with no edge to the rest is a rare group if it has at least this many rows and at most this
 # share of them. More than a few such parts, or many rows in them, are just how the data is.
 ISLAND_ROWS = 15
@@ -63,11 +64,11 @@ def smoothed(views: Views, labels: Array, other_start: Array) -> Array:
     if len(labels) <= FEW_ROWS:
         return labels
     fits = map_tasks(lambda start: gaussian_mixture(views.axes, start, views.mass), (labels, other_start))
-    limit = cut_shares(views, labels).mean(axis=0) * MIXTURE_ALLOWANCE
+    cuts, vote = cut_shares(views, labels).mean(axis=0), Ballots.of([labels])
     for mixture, _ in sorted(fits, key=lambda fit: -fit[1]):
         mixture = renumbered(mixture)
-        alike = mixture.max() == labels.max() and Ballots.of([labels]).agreement(mixture, views.mass) > MIXTURE_LIKENESS
-        if alike and (cut_shares(views, mixture).mean(axis=0) <= limit).all():
+        allowance = BORDER_ALLOWANCE if vote.agreement(mixture, views.mass) > BORDERS_ONLY else MIXTURE_ALLOWANCE
+        if mixture.max() == labels.max() and (cut_shares(views, mixture).mean(axis=0) <= cuts * allowance).all():
             return mixture
     return labels
 

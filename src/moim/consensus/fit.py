@@ -9,7 +9,7 @@ from moim.consensus.anchors import Anchors
 from moim.consensus.ballots import Ballots
 from moim.consensus.election import confidence_in, elect, smoothed, with_islands
 from moim.consensus.evidence import say_at, weigh
-from moim.consensus.levels import choose_levels, granularities, most_groups, score_levels
+from moim.consensus.levels import choose_levels, granularities, most_groups, recommend, score_levels
 from moim.consensus.members import Panel, Vote, default_panel
 from moim.consensus.nesting import nest
 from moim.consensus.scoreboard import Member, Tally, scoreboard
@@ -123,7 +123,7 @@ def fit_consensus(
     votes = panel.ask(granularities(most)) + panel.cast
     ballots = Ballots.of([vote.labels for vote in votes], weigh(views, votes))
     scores = score_levels(views, ballots, panel.modes, most)
-    k = min(n_clusters or max(scores, key=scores.__getitem__), len(X))
+    k = min(n_clusters or recommend(scores, views.is_shape), len(X))
 
     stage("Counting the votes")
     finalists = panel.at(k)

@@ -25,7 +25,11 @@ CHANCE_PROMINENCE = 0.3
 # by a power of k: none at EVEN_ROWS, LEANING at ten times as many (and for comments), minus LEANING at a tenth.
 HANDFUL, DOZEN = 4, 12
 EVEN_ROWS = 2000
-LEANING = 0.35
+LEANING = 0.2
+# Peaks of about the same score change places from seed to seed, so they vote, by this power of their score. The level
+# is taken a little past their median, since merging two real groups loses more than splitting one.
+PEAK_POWER = 6
+PEAK_QUANTILE = 0.65
 # A topic with more of the comments than this is too broad to act on, unless the members are this sure of its level.
 BROAD_TOPIC = 0.22
 SURE_LEVEL = 0.8
@@ -108,6 +112,14 @@ def score_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: i
 def _peaks(scores: dict[int, float]) -> dict[int, float]:
     values = [0, *scores.values(), 0]
     return {k: value for i, (k, value) in enumerate(scores.items()) if value >= max(values[i], values[i + 2])}
+
+
+def recommend(scores: dict[int, float], is_shape: bool) -> int:
+    """The best level of a shape, which is right or wrong; elsewhere, the middle of the peaks around the best."""
+    best = max(scores, key=scores.__getitem__)
+    rivals = {k: value for k, value in _peaks(scores).items() if best / 2 <= k <= 2 * best}
+    votes = np.cumsum(np.power(list(rivals.values()), PEAK_POWER))
+    return best if is_shape else list(rivals)[np.searchsorted(votes, PEAK_QUANTILE * votes[-1])]
 
 
 def choose_levels(scores: dict[int, float], k: int, n_leaves: int, topics: bool) -> dict[str, int]:
