@@ -65,6 +65,8 @@ def smoothed(views: Views, labels: Array, other_start: Array) -> Array:
         return labels
     fits = map_tasks(lambda start: gaussian_mixture(views.axes, start, views.mass), (labels, other_start))
     cuts, vote = cut_shares(views, labels).mean(axis=0), Ballots.of([labels])
+    if views.X.shape[1] > views.axes.shape[1]:  # the mixture has not seen every column, so it must cut no more
+        cuts[1] /= MIXTURE_ALLOWANCE[1]
     for mixture, _ in sorted(fits, key=lambda fit: -fit[1]):
         mixture = renumbered(mixture)
         allowance = BORDER_ALLOWANCE if vote.agreement(mixture, views.mass) > BORDERS_ONLY else MIXTURE_ALLOWANCE

@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 from moim.cluster.agglomerative import cut_tree
 from moim.cluster.modes import Modes
 from moim.consensus.ballots import Ballots
-from moim.consensus.evidence import nearness
+from moim.consensus.evidence import nearness, say_at
 from moim.consensus.landmarks import draw_landmarks, n_parted, silhouette, vote_tree
 from moim.consensus.views import Views
 from moim.core.threads import map_tasks
@@ -83,10 +83,10 @@ def score_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: i
 
     def judge(k: int) -> tuple[float, float]:
         near = nearness(sizes, k)
-        level = ballots.reweighted(weights * near)
-        starts = [cut_tree(tree, k)]
-        if by_density:  # one member alone may see a thin shape, and the tree of all votes then does not hold it
-            starts += [start for start in [level.labels_of(int(level.weights.argmax()))] if start.max() == k - 1]
+        level = ballots.reweighted(weights * near if by_density else say_at(weights, sizes, k))
+        # The tree of all votes may not hold a level that few members see, such as a thin shape.
+        favourite = level.labels_of(int(level.weights.argmax()))
+        starts = [cut_tree(tree, k)] + [favourite] * int(favourite.max() == k - 1)
         labels = max(map(level.settle, starts), key=lambda labels: level.agreement(labels) @ level.weights)
         agreement = np.maximum(ballots.agreement(labels), 0)
         trusted = agreement @ level.weights
