@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
+from polars.testing import assert_frame_equal
 
 import moim
 from moim.analysis.archive import read_archive, write_archive
@@ -59,7 +60,9 @@ def test_assign_shows_what_grew_and_what_is_new(fitted, customers):
     novel = known[:30].with_columns(pl.col("age") * 0.05 + 90, pl.col("visits") * 0.05 + 50, spend=pl.lit(40.0))
     result = fitted("table").model.assign(pl.concat([grown, novel]))
     assert result.groups["new"].to_list() == [False, False, False, True]
-    assert result.groups["share"][2] > 2 * result.groups["share_before"][2]
+    retired = result.groups.row(result.labels[len(grown) - 1], named=True)
+    assert retired["size"] == grown.filter(kind="retired").height
+    assert retired["share_before"] == pytest.approx((customers()["kind"] == "retired").mean())
     assert result.new_themes.tolist() == [-1] * len(grown) + [3] * 30
     assert result.outliers[-30:].all() and set(result.labels) == {0, 1, 2}
     assert result.rows["new_theme"][-1] == result.groups["name"][3]
@@ -233,3 +236,11 @@ def test_an_edited_model_is_refused_or_works(kind, fitted, tmp_path):
         except moim.MoimError:
             refused += 1
     assert refused > 12
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_version_1_model_still_gives_its_answers(kind):
+    folder = Path(__file__).parent / "version_1"
+    expected = pl.read_csv(folder / f"{kind}.csv")
+    rows = moim.load(folder / f"{kind}.moim").assign(expected.drop(ADDED)).rows
+    assert_frame_equal(rows.select(expected.columns), expected, check_dtypes=False, abs_tol=0.02)

@@ -31,8 +31,9 @@ def test_a_group_too_rare_for_the_sample_is_found_by_a_second_vote():
     assert len(sizes) == 2 and np.flatnonzero(labels == labels[-1]).tolist() == list(range(20_000, 20_070))
 
 
-def test_a_long_tail_is_not_a_rare_group():
-    assert fit(np.random.default_rng(0).lognormal(size=(20_000, 2)))[1] == [800]
+@pytest.mark.parametrize("columns", [1, 2])
+def test_a_long_tail_is_not_a_rare_group(columns):
+    assert fit(np.random.default_rng(0).lognormal(size=(60_000, columns)))[1] == [800]
 
 
 def test_a_much_repeated_row_is_drawn_with_its_share_of_the_weight():

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.spatial.distance import pdist
 
 from moim.cluster.communities import communities
 from moim.consensus.anchors import VOTERS, Anchors, Placement
@@ -18,8 +17,14 @@ SECOND_LOOK_ROWS = 20_000
 RARE_ROWS = 50
 # A piece of the anchors' graph this small may have been too small for the members to vote for.
 ISLAND_ANCHORS = 100
-# A rare group's distance to the other anchors over that between its own rows. Lower lets in the tails of large groups.
-RARE_GAP = 1.1
+# Low enough to keep a rare group whole, and high enough to part it from the tails of large groups that touch it.
+RARE_RESOLUTION = 0.1
+# From a rare group's centre to the nearest anchor, in radii. Lower lets in the tails of large groups.
+RARE_GAP = 1.4
+# With nothing else within this many radii, a group may have any shape.
+SURE_GAP = 2.2
+# How far a rare group trails off towards that anchor, in interquartile ranges: a bell has 1.5, a slice of a tail 1.
+RARE_TAPER = 1.2
 
 # Fewer rows than this are chance more often than a theme.
 THEME_ROWS = 6
@@ -46,21 +51,26 @@ def stranded_anchors(graph: Neighbors, fence: float) -> Array:
 def rare_groups(X: Array, anchors: Anchors, stranded: Array, smallest: int = RARE_ROWS) -> list[Array]:
     """The positions in X of each tight group that lies apart from every anchor that is not stranded.
 
-    X holds distinct suspects: outliers, and rows whose nearest anchor is stranded.
+    X holds distinct suspects: strange rows, and those whose nearest anchor is stranded. The tail of a large group is
+    far too, but it is densest where it meets the group, whereas a rare group thins out first.
     """
     if len(X) < smallest or stranded.all():
         return []
     edges = _edges(neighbor_graph(X, min(2 * VOTERS, smallest - 1)).indices)
-    pieces = _members(connected_components(edges.multiply(edges.T), directed=False)[1], smallest)
-    if not pieces:
-        return []
     mainland = NeighborIndex.build(anchors.index.points[~stranded]) if stranded.any() else anchors.index
 
     def is_apart(rows: Array) -> bool:
-        some = X[rows[: 4 * RARE_ROWS]]
-        return bool(np.quantile(mainland.query(some, 1).distances, 0.1) > RARE_GAP * np.median(pdist(some)))
+        center = X[rows].mean(axis=0, keepdims=True, dtype=np.float64)
+        nearest = mainland.query(center, 1)
+        shore, offsets = nearest.indices[0, 0], X[rows] - center
+        radius = max(np.median(np.linalg.norm(offsets, axis=1)), anchors.spacing[~stranded][shore], 1e-30)
+        gap = nearest.distances[0, 0] / radius
+        if gap > SURE_GAP and (np.linalg.norm(X - center, axis=1) < SURE_GAP * radius).sum() < 1.1 * len(rows):
+            return True
+        low, median, high, edge = np.quantile(offsets @ (mainland.points[shore] - center[0]), [0.25, 0.5, 0.75, 0.98])
+        return bool(gap > RARE_GAP and edge - median > RARE_TAPER * (high - low))
 
-    return [rows for rows in pieces if is_apart(rows)]
+    return list(filter(is_apart, _members(communities(edges.multiply(edges.T), RARE_RESOLUTION), smallest)))
 
 
 def new_themes(X: Array, placement: Placement, anchors: Anchors, *, topics: bool = False) -> Array:
@@ -73,8 +83,9 @@ def new_themes(X: Array, placement: Placement, anchors: Anchors, *, topics: bool
     if len(sample) >= THEME_ROWS:
         to_anchors = Neighbors(near.indices[sample], near.distances[sample])
         themes[sample] = _crowds(X[sample], to_anchors, anchors.index, topics)
-    # A tight group of outliers is a theme even beside a group that grew, or if the sample holds little of it.
-    strays = fresh[placement.outlier[fresh]][:SECOND_LOOK_ROWS]
+    # A tight group of strange rows is a theme even beside a group that grew, or if the sample holds little of it.
+    strays = fresh[placement.strangeness[fresh] > np.sqrt(anchors.fence)]  # the fence itself may run through it
+    strays = strays[np.argsort(-placement.strangeness[strays], kind="stable")[:SECOND_LOOK_ROWS]]
     smallest = int(np.clip(VOTERS * len(fresh) / len(anchors.leaf), VOTERS, RARE_ROWS))
     for rows in rare_groups(X[strays], anchors, np.zeros(len(anchors.leaf), bool), smallest):
         if themes[strays[rows]].max() < 0:
