@@ -48,6 +48,25 @@ def test_a_name_takes_a_side_only_where_the_comments_do():
     assert names({0: [*slow, "배송이 빨라요", "배송 빠름", "빠른 배송"], 1: PHOTO})[0] == "배송"
 
 
+def test_a_name_says_what_is_wrong_rather_than_what_kind():
+    paying = ["카드 결제 때문에요", "카드 결제 문의", "결제 오류 나요", "또 결제 오류", "결제 좀 고쳐요", "결제가 문제"]
+    assert names({0: paying, 1: TASTE})[0] == "결제 오류"
+
+
+def test_a_name_has_two_parts_only_for_two_subjects():
+    first, second = names({0: CARD + RATE, 1: PHOTO})[0].split(" · ")
+    assert first == "card not arrived" and second.endswith("exchange rate")
+    assert names({0: [f"{text} courier" for text in CARD], 1: RATE})[0].count("·") == 0
+
+
+def test_a_lone_comment_gives_one_phrase():
+    assert names({0: ["배송이 너무 늦어요 김민수"]}) == ["배송 늦음"]
+
+
+def test_a_topic_without_words_is_named_in_the_language_of_the_comments():
+    assert names({0: ["ㅋㅋㅋ", "ㅠㅠ"]}) == ["기타"]
+
+
 def test_a_topic_of_leftovers_says_so():
     words = [f"zu{a}{b}ka" for a in "bcdfghjk" for b in "aeiou"]
     assert names({0: words + [f"{word}!" for word in words], 1: RATE})[0].startswith("other (")

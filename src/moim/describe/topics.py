@@ -9,8 +9,7 @@ import numpy as np
 
 from moim.core.types import Array
 from moim.describe.names import keywords, name_topics
-from moim.describe.phrases import SAMPLE, Phrase, count_phrases
-from moim.describe.second import topic_centers
+from moim.describe.phrases import SAMPLE, Phrase, count_phrases, direction
 
 N_TYPICAL, N_BORDERLINE = 5, 3
 # Comments that share more of their words than this are copies of one another.
@@ -50,13 +49,12 @@ def describe_topics(
     order = np.argsort(labels, kind="stable")
     rest, *members = np.split(order, np.searchsorted(labels[order], np.arange(n_topics)))
     # Several samples of the contrast, which may be far larger than any topic.
-    usages = count_phrases(comments.phrases, [*members, *np.array_split(rest, 4)])[:n_topics]
-    names = name_topics(usages, taken)
-    centers = topic_centers(comments.matrix, labels, n_topics)
+    usages = count_phrases(comments.phrases, comments.matrix, [*members, *np.array_split(rest, 4)])[:n_topics]
+    names = name_topics(usages, taken, comments.texts[:SAMPLE])
     topics = []
-    for name, usage, rows, center in zip(names, usages, members, centers, strict=True):
+    for name, usage, rows in zip(names, usages, members, strict=True):
         sample = rows[:SAMPLE]
-        closeness = comments.matrix[sample] @ center
+        closeness = comments.matrix[sample] @ direction(comments.matrix[sample])
         merit = closeness * (0.5 + confidence[sample]) * _readability([comments.texts[row] for row in sample])
         typical = _varied(comments, sample[np.argsort(-merit, kind="stable")], N_TYPICAL)
         doubtful = sample[np.lexsort((closeness, confidence[sample]))]

@@ -51,3 +51,10 @@ def test_distinct_answers_ignore_input_order():
     assert [answers.texts[i] if i >= 0 else None for i in answers.inverse] == ["b", "a", None, "a", None, "c", "b"]
     assert dict(zip(answers.texts, answers.counts, strict=True)) == {"a": 2, "b": 2, "c": 1}
     assert np.array_equal(answers.inverse[answers.first], range(3))
+
+
+def test_a_polite_or_playful_none_is_empty_but_a_missing_thing_is_not():
+    nones = "없습니당,없어용ㅎㅎ,없어요😊,없습니다 감사합니다,없었어요"
+    nones += ",없을 것 같습니다,아직까지는 없습니다,개선사항 없음,아니요,無,ㅇㅇ"
+    assert [text for text in nones.split(",") if clean(text)] == []
+    assert all(map(clean, ["감사합니다", "ㅋㅋ", "😊", "재고가 없었어요", "개선이 필요해요", "크게 불편해요"]))

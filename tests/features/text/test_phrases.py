@@ -20,8 +20,11 @@ def phrases(text, **options):
         ("시간이 아까워요", "시간 아까움"),
         ("배송이빠르고맛도좋아요", "맛 좋음"),
         ("OTP 등록을 못 해요", "OTP 등록 못 함"),
+        ("사진을 찍을 수가 없어요", "사진 못 찍음"),
         ("옷이 작아요", "옷"),
         ("My card still hasn't arrived!", "card not arrived"),
+        ("My ID won't be verified", "ID will not be verified"),
+        ("I can't top up", "cannot top up"),
         ("How do I top up?", "top up"),
         ("el envío llegó tarde", "envío llegó tarde"),
         ("डिलीवरी देर से आई", "डिलीवरी देर"),
@@ -39,6 +42,8 @@ def test_inflections_and_word_orders_count_together():
 
 def test_a_negated_phrase_is_never_offered_as_a_positive_one():
     assert not {"배송 빠름", "빠른 배송", "빠름"} & {*phrases("배송이 빠르지 않아요"), *phrases("안 빠른 배송")}
+    assert "사진 찍음" not in phrases("사진을 찍을 수 없어요")
+    assert "friend not transfer" not in phrases("my friend has not got the transfer")
     assert "card work" not in phrases("my card doesn't work")
 
 

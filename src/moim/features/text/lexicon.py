@@ -7,15 +7,14 @@ def _words(listing: str) -> frozenset[str]:
 
 # English words that a name leaves out: "my card has still not arrived" is named "card not arrived".
 SKIPPED = _words(
-    """the my your our his her its their this these those some any am is are was were be been being has have had
-    having doing still yet just also even ever really very
-    so too quite already always actually currently recently only again please get gets got getting gotten keep keeps
-    seem seems such own"""
+    """a an the my your our his her its their this these those some any am is are was were be been being has have
+    had having doing still yet just also even ever really very so too quite already always actually currently recently
+    only again please get gets got getting gotten keep keeps seem seems such own"""
 )
-# These are left out only before "not": "how long does a transfer take" holds no "long transfer".
+# These stand in a name only before "not": "how long does a transfer take" holds no "long transfer".
 AUXILIARIES = _words("do does did will would shall should can could may might must")
 # These may stand inside a name.
-LINKS = _words("a an of for to in on at by with from into about without via per and")
+LINKS = _words("of for to in on at by with from into about without via per and")
 # These may also end one: "top up".
 PARTICLES = _words("up out off down back")
 NEGATIONS = _words("not no never")
@@ -35,6 +34,13 @@ ENGLISH = (
         im ive dont cant didnt doesnt wont isnt whats take takes taking took use using used ups else ago
         instead anymore oo xx help happen happened happening"""
     )
+)
+# These date a comment, and end a name badly: "top up card today".
+TIMES = _words("today yesterday tomorrow tonight earlier later last soon once")
+# What is wrong with a thing, in any trade. A name that says so is worth more than the thing's alone.
+TROUBLE = _words(
+    """not error failed fails failure wrong incorrect declined rejected denied missing broken damaged late delayed slow
+    안 오류 에러 실패 불가 불량 고장 파손 누락 지연 먹통 거절 불편 낭비 아깝다 느리다"""
 )
 
 # The commonest function words of Spanish, Portuguese, French, Italian, German, Dutch and Indonesian, less any that

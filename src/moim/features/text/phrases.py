@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from moim.describe.phrases import Phrase
 from moim.features.text import korean, lexicon
-from moim.features.text.words import Word
+from moim.features.text.words import MAJOR, Word, stem
 
 # Only the start of a long document is searched, in words.
 _MOST_WORDS = 600
@@ -13,6 +13,11 @@ _LONGEST = 4
 
 # How well each shape of phrase serves as a name; a noun phrase is 1.
 _STATEMENT, _BARE_PREDICATE, _BARE_VERB = 0.9, 0.7, 0.35
+# The same for a ragged phrase ("money to international", "top up card today"), and for each small word inside a phrase.
+_CUT, _LINKED = 0.7, 0.93
+# The gain of saying what is wrong. More names a mixed topic by its complaints.
+_COMPLAINT = 1.4
+_TROUBLE = frozenset(map(stem, lexicon.TROUBLE))
 
 
 def find_phrases(sentence: Sequence[Word]) -> list[Phrase]:
@@ -26,19 +31,32 @@ def find_phrases(sentence: Sequence[Word]) -> list[Phrase]:
 def _phrase(
     text: str, terms: Sequence[str], extras: Sequence[str] = (), fitness: float = 1.0, subject: str = ""
 ) -> Phrase:
-    return Phrase(" ".join(sorted([*terms, *extras])), text, tuple(terms), fitness, subject)
+    words = sorted([*terms, *extras])
+    # A thing and what is wrong with it; a bare "not working" lacks the thing.
+    if len(words) > 1 and fitness > _CUT and not _TROUBLE.isdisjoint(words):
+        fitness *= _COMPLAINT
+    return Phrase(" ".join(words), text, tuple(terms), fitness, subject)
+
+
+def _heading_words(sentence: Sequence[Word]) -> tuple[list[Word], list[str]]:
+    """The words that a heading keeps, and each in lower case. "will not be" is one word, whose lower case is "not"."""
+    words: list[Word] = []
+    lower: list[str] = []
+    for word in sentence:
+        form, last = word.form.lower(), lower[-1] if lower else ""
+        if form == "not" and last in lexicon.AUXILIARIES:
+            words[-1], lower[-1] = word._replace(form="cannot" if last == "can" else f"{last} not"), form
+        elif form == "be" and last == "not":
+            words[-1] = words[-1]._replace(form=f"{words[-1].form} be")
+        elif form not in lexicon.SKIPPED or (last == "not" and form[:3] in ("get", "got")):
+            words.append(word)
+            lower.append(form)
+    return words, lower
 
 
 def _plain_phrases(sentence: Sequence[Word]) -> Iterator[Phrase]:
     """Runs of words from one content word to another, less the words that a heading drops: "card not arrived"."""
-    words: list[Word] = []
-    for word in sentence:
-        form = word.form.lower()
-        if form in lexicon.NEGATIONS and words and words[-1].form.lower() in lexicon.AUXILIARIES:
-            words.pop()
-        if form not in lexicon.SKIPPED:
-            words.append(word)
-    lower = [word.form.lower() for word in words]
+    words, lower = _heading_words(sentence)
     for start, first in enumerate(words):
         if first.tag == "piece":
             yield from _unspaced_phrases(words[start : start + _LONGEST])
@@ -47,8 +65,9 @@ def _plain_phrases(sentence: Sequence[Word]) -> Iterator[Phrase]:
         shown = ["how"] if lower[start - 1 : start + 1] == ["how", "long"] else []
         terms: list[str] = []
         extras: list[str] = []
-        for word, form in zip(words[start : start + _LONGEST], lower[start : start + _LONGEST], strict=True):
-            shown.append(word.form if word.weight and not word.form.istitle() else form)
+        for end, word in enumerate(words[start : start + _LONGEST + 1], start + 1):
+            form = lower[end - 1]
+            shown.append(word.form if word.weight and not word.form.istitle() else word.form.lower())
             if word.tag == "word" and word.weight and word.term not in terms:
                 terms.append(word.term)
             elif form in lexicon.NEGATIONS and not extras:
@@ -60,7 +79,9 @@ def _plain_phrases(sentence: Sequence[Word]) -> Iterator[Phrase]:
                 continue
             else:
                 break
-            yield _phrase(" ".join(shown), terms, extras, 1.0 if first.weight else _BARE_PREDICATE)
+            cut = len(terms) > 1 and end < len(words) and (words[end].weight == MAJOR or lower[end] == "up")
+            fitness = _CUT if cut or not first.weight or "and" in shown or form in lexicon.TIMES else 1.0
+            yield _phrase(" ".join(shown), terms, extras, fitness * _LINKED ** (len(shown) - len(terms) - len(extras)))
 
 
 def _unspaced_phrases(pieces: Sequence[Word]) -> Iterator[Phrase]:
@@ -113,6 +134,8 @@ def _chunks(sentence: Sequence[Word]) -> list[_Chunk]:
             chunks.append(_Chunk("not", word.form))
         elif tag == "VX" and word.form in ("않", "못하"):
             _negate(chunks, "안" if word.form == "않" else "못")
+        elif tag == "ETM" and last.kind == "verb" and _is_cannot(sentence[i + 1 : i + 4]):
+            _negate(chunks, "못")
         elif tag == "JKG":
             chunks.append(_Chunk("of"))
         elif tag == "ETM" and last.kind == "adjective":
@@ -131,6 +154,11 @@ def _is_fragment(left: _Chunk, right: _Chunk) -> bool:
     return min(len(left.text), len(right.text)) == 1 and len(left.text + right.text) <= 4
 
 
+def _is_cannot(words: Sequence[Word]) -> bool:
+    """Whether these words finish 할 수(가) 없다."""
+    return [word.form for word in words if word.tag[0] != "J"][:2] == ["수", "없"]
+
+
 def _negate(chunks: list[_Chunk], negation: str) -> None:
     """Rewrite a long negation (되지 않다) as the short one (안 되다), so that the two count together."""
     while chunks and chunks[-1].kind == "skip":
@@ -143,19 +171,21 @@ def _negate(chunks: list[_Chunk], negation: str) -> None:
 def _korean_phrases(chunks: list[_Chunk]) -> Iterator[Phrase]:
     """Runs of nouns (신분증 촬영 오류), alone, after a modifier (빠른 배송) or before a predicate (로그인 안 됨)."""
     for start, first in enumerate(chunks):
+        if not first.term:
+            continue
         before, negated = chunks[max(start - 2, 0) : start], start > 2 and chunks[start - 3].kind == "not"
-        if first.kind in ("verb", "adjective") and first.term:
+        if first.kind != "noun":
             negation = [chunk.text for chunk in before[-1:] if chunk.kind == "not"]
             text = _predicate(first, negation)
             # Alone, a verb or a very short adjective (긺, 큼) reads better as the dictionary has it.
             heading = first.kind == "adjective" and len(text) > 1
             text = text if heading else " ".join([*negation, first.text + "다"])
             yield _phrase(text, [first.term], ["안"] * len(negation), _BARE_PREDICATE if heading else _BARE_VERB)
+            continue
+        kinds = [chunk.kind for chunk in before]
         text = ""
         terms: list[str] = []
-        mid_word = (
-            not first.spaced and start > 0 and chunks[start - 1].kind == "noun"
-        )  # 케이뱅크 로고 holds no 뱅크 로고
+        mid_word = not first.spaced and kinds[-1:] == ["noun"]  # 케이뱅크 로고 holds no 뱅크 로고
         for end, chunk in enumerate(chunks[start : start + _LONGEST], start + 1):
             if chunk.kind != "noun" or chunk.term in terms or (terms and chunk.spaced and mid_word):
                 break
@@ -165,10 +195,11 @@ def _korean_phrases(chunks: list[_Chunk]) -> Iterator[Phrase]:
                 yield _phrase(text, terms, fitness=_BARE_PREDICATE)
                 continue
             yield _phrase(text, terms)
-            yield from _statement(text, terms, chunks[end : end + 6])
-            if [c.kind for c in before] == ["noun", "of"]:
+            if end < len(chunks) and chunks[end].kind not in ("noun", "stop"):
+                yield from _statement(text, terms, chunks[end : end + 6])
+            if kinds == ["noun", "of"]:
                 yield _phrase(f"{before[0].text}의 {text}", [before[0].term, *terms])
-            elif [c.kind for c in before] == ["adjective", "before"] and before[0].term and not negated:
+            elif kinds == ["adjective", "before"] and before[0].term and not negated:
                 yield _phrase(
                     f"{korean.adnominal(before[0].text, before[0].tag)} {text}",
                     [before[0].term, *terms],
