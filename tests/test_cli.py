@@ -66,9 +66,13 @@ def test_edit_then_assign(run, tmp_path):
     assert run("rename", "fit", "2", "Small")[0] == 0
     assert run("rename", "fit", "Small", "Tiny", "-o", "other.moim")[0] == 0
     assert "Tiny" in run("groups", "other.moim")[1]
+    for target in ("shops.csv", "fit/rows.csv"):
+        assert "would overwrite" in run("rename", "fit", "2", "Tiny", "-o", target)[2]
+    assert "model comes first" in run("assign", "shops.csv", "fit")[2]
+    (tmp_path / "fit/rows.tsv").write_text("the user's own copy")
     code, out, _ = run("assign", "fit/model.moim", "shops.csv", "-o", "fit", "--format", "xlsx")
     assert code == 0 and "No new themes" in out
-    assert list(contents(tmp_path / "fit")) == [name.replace(".csv", ".xlsx") for name in OUTPUTS]
+    assert list(contents(tmp_path / "fit")) == sorted(["rows.tsv", *(n.replace(".csv", ".xlsx") for n in OUTPUTS)])
     rows = pl.read_excel("fit/rows.xlsx")
     assert sorted(rows.group_by("moim_group", "group_name").len().rows()) == [(0, "Large", 70), (2, "Small", 20)]
 

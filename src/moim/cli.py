@@ -131,6 +131,8 @@ def assign(
     """Give new rows a model's groups, and see which groups grew or shrank and which themes are new."""
     folder = output or Path(f"{file.resolve().stem}-assigned")
     with progress(console(), "Opening the model"):
+        if model.suffix != ".moim" and model.is_file() and (file.suffix == ".moim" or (file / "model.moim").exists()):
+            raise MoimError(f"The model comes first: moim assign {file} {model}")
         fitted = _load(model, level)
         _check(file, folder, format, lang)
         if _is_partitioned(file, scheduler, vectors):

@@ -39,6 +39,14 @@ def write_archive(state: State, path: Path) -> None:
         archive.writestr(zipfile.ZipInfo(_INDEX), text.encode(errors="backslashreplace"))
 
 
+def is_archive(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _INDEX in archive.namelist()
+    except (OSError, zipfile.BadZipFile):
+        return False
+
+
 def read_archive(path: Path, build: Callable[[State], T]) -> T:
     """`build` of the saved state. Whatever it cannot make sense of is reported as damage."""
     try:

@@ -16,7 +16,7 @@ from moim.report.data import Column
 from moim.report.words import percent, strings
 
 _LISTED_GROUPS, _LISTED_COLUMNS = 30, 8
-_BAR = 12
+_BAR = 8
 _VERDICT_STYLES = {"clear": "bold green", "weak": "bold yellow", "none": "bold red"}
 _ROLES = {
     "text": "Comments",

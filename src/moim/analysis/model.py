@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import polars as pl
 
-from moim.analysis.archive import read_archive, write_archive
+from moim.analysis.archive import is_archive, read_archive, write_archive
 from moim.analysis.encoding import Encoder, Features, encoder_from_state
 from moim.analysis.forks import fork_safe
 from moim.analysis.grouping import LEVELS, Grouping
@@ -91,8 +91,12 @@ class Model:
         return self
 
     def save(self, path: str | os.PathLike[str]) -> Path:
-        """Write the model, whole or not at all."""
+        """Write the model, whole or not at all. It replaces only another model."""
         path = file_path(path)
+        if path.suffix != ".moim" and path.exists() and path.stat().st_size and not is_archive(path):
+            raise MoimError(
+                f"Saving the model would overwrite {path}, which is not one. Choose a name such as model.moim."
+            )
         with staged(path.parent) as scratch:
             write_archive(self.state(), scratch / path.name)
         return path

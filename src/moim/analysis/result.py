@@ -89,7 +89,7 @@ class Result:
     @property
     @fork_safe
     def summary(self) -> dict[str, Any]:
-        """What `summary.json` holds."""
+        """What `summary.json` says of the run."""
         return summarise(self.run, self.model)
 
     def at(self, level: str) -> Self:
@@ -108,7 +108,6 @@ class Result:
 
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the model, for `moim.load`."""
-        check_not_input([file_path(path)], [source for source in self.run.inputs if source != self.model.path])
         return self.model.save(path)
 
     @fork_safe
@@ -133,19 +132,20 @@ class Result:
             raise MoimError("This result holds a sample of a folder's rows. To write them all, use assign_folder.")
         folder, format = Path(folder).expanduser(), format or self.run.table.format or "csv"
         check_outputs(folder, format, [source for source in self.run.inputs if source != self.model.path])
-        with staged(folder, inputs=self.run.inputs, stale=_TABLES) as scratch:
-            self.write_findings(scratch, folder, format, lang)
+        with staged(folder, inputs=self.run.inputs, stale=earlier_tables(folder)) as scratch:
             stage("Writing the rows")
             cells = self.model.roles.for_writing(self.run.table, format)
             write_table(beside(cells, self._added()), scratch / f"rows.{format}")
+            self.write_findings(scratch, folder, format, lang)
         return folder
 
     def write_findings(self, scratch: Path, folder: Path, format: str, lang: str | None) -> None:
-        """Put every output but the rows in `scratch`, on its way to `folder`."""
+        """Put the other outputs beside the rows in `scratch`, on their way to `folder`."""
         stage("Writing the report")
         (scratch / "report.html").write_bytes(self._page(lang))
         write_table(self.groups.with_columns(pl.selectors.float().round(4)), scratch / f"groups.{format}")
-        summary = json.dumps(self.summary, ensure_ascii=False, indent=2)
+        tables = [name for name in _TABLES if (scratch / name).exists()]
+        summary = json.dumps(self.summary | {"tables": tables}, ensure_ascii=False, indent=2)
         (scratch / "summary.json").write_bytes(f"{summary}\n".encode(errors="backslashreplace"))
         if self.model.path is None or self.model.path.resolve() != (folder / "model.moim").resolve():
             write_archive(self.model.state(), scratch / "model.moim")
@@ -179,6 +179,15 @@ def beside(frame: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
         return free(f"moim_{name}") if name in taken else name
 
     return frame.hstack(added.rename(free))
+
+
+def earlier_tables(folder: Path) -> list[str]:
+    """The tables that the last run wrote here, which must not outlive it. A user's own copy of one is left alone."""
+    try:
+        listed = json.loads((folder / "summary.json").read_bytes())["tables"]
+        return [name for name in _TABLES if name in listed]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
 
 
 def check_outputs(folder: Path, format: str | None, inputs: list[Path]) -> None:

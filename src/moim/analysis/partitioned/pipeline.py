@@ -26,7 +26,7 @@ from moim.analysis.partitioned.runners import Runner, connected
 from moim.analysis.partitioned.tasks import Drawn
 from moim.analysis.pipeline import assign, draw_map, name_groups, roles_of, vote
 from moim.analysis.placing import Placed, Totals
-from moim.analysis.result import Result, check_outputs
+from moim.analysis.result import Result, check_outputs, earlier_tables
 from moim.analysis.run import Run
 from moim.consensus.fit import SAMPLE_ROWS, Consensus
 from moim.consensus.novelty import SECOND_LOOK_ROWS, stranded_anchors
@@ -40,7 +40,6 @@ from moim.features.table_layout import Layout
 from moim.tables.outputs import check_not_input, staged, writing_to
 from moim.tables.roles import Roles
 from moim.tables.table import Table
-from moim.tables.write import FORMATS
 
 # The rows that come to the driver, to be fitted on and to name the groups. Where they are wide or long, and so
 # partitions short: three partitions' worth, or enough for a full vote if a hundred partitions hold that.
@@ -157,8 +156,7 @@ class _Job:
         final, run = result.model.grouping, result.run
         positions = dict(zip(working.of_leaf.tolist(), final.of_leaf.tolist(), strict=True))
         groups = {working.numbers[old]: (final.numbers[new], final.names[new]) for old, new in positions.items()}
-        stale = [f"{name}.{kind}" for name in ("rows", "groups") for kind in FORMATS]
-        with staged(self.output, inputs=[self.source], stale=stale) as scratch:
+        with staged(self.output, inputs=[self.source], stale=earlier_tables(self.output)) as scratch:
             result.write_findings(scratch, self.output, format or "parquet", lang)
             (rows := work / "rows").mkdir(exist_ok=True)
             themes = None if run.fit else list(run.theme_names)
