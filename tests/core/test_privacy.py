@@ -69,3 +69,18 @@ def test_only_stars_are_written_and_a_mobile_number_never_survives():
 def test_long_runs_finish(unit):
     # A quadratic search would need hours here.
     assert mask(unit * 100_000 + " @ 010-1234-5678").endswith("***-****-****")
+
+
+@pytest.mark.parametrize(
+    ("text", "masked"),
+    [
+        ("국민 12345678901234로 환불", "국민 **************로 환불"),
+        ("카카오뱅크 3333012345678", "카카오뱅크 *************"),
+        ("계좌번호는 1002 123 456789", "계좌번호는 **** *** ******"),
+        ("여권 M12345678, 통관부호 P123456789012", "여권 M********, 통관부호 P************"),
+        ("면허 11-22-123456-78", "면허 **-**-******-**"),
+        ("계좌에 12345678900원, 은행 2026-03-04 12시", "계좌에 12345678900원, 은행 2026-03-04 12시"),
+    ],
+)
+def test_account_and_document_numbers(text, masked):
+    assert mask(text) == masked

@@ -25,6 +25,7 @@ _CERTAIN = (
     r"\d{4}(?: ?- ?[\d*]{4}){3}(?:-\d{3})?",  # card
     r"3\d{3}[- ]\d{6}[- ]\d{4,5}",
     r"\(\d{2,4}\) ?\d{3,4}[-. ]\d{4}",
+    r"[12]\d-\d\d-\d{6}-\d\d|(?<=[Pp])\d{12}",  # driving licence, personal customs code
 )
 # Shapes that a date or an amount can have too.
 _LIKELY = (
@@ -46,6 +47,12 @@ _NUMBER = re.compile(
     rf"|(?<!\d)(?P<date>{_DATE})"  # matched only to be stepped over
     rf"|(?<![\d$₩€£¥])(?<!\d\.)(?:{'|'.join(_LIKELY)})(?!-?\d){_NOT_MONEY}"
     rf"|(?<!\d)[공영0][일1][공영0](?:[-. ]{{0,3}}{_SPELLED}){{8}}(?!\d)"
+)
+# Numbers of no fixed shape, told by the word before them.
+_ANNOUNCED = re.compile(
+    r"(?:계좌|은행|뱅크|국민|신한|우리|하나|농협|기업|우체국|새마을|(?i:account|acct))\D{0,8}"
+    rf"(?!{_DATE}\D)(?P<number>\d(?:[- ]?\d){{9,15}}+){_NOT_MONEY}"
+    r"|(?:여권|(?i:passport))\D{0,12}(?P<passport>\d[\dA-Z]{6,8})"
 )
 
 # Each local part starts only at the start of its run, which keeps the search linear.
@@ -76,9 +83,9 @@ def mask(text: str) -> str:
     if not _HINT.search(text):
         return text
     plain, letters = text.translate(_PLAIN), list(text)
-    for pattern in (_EMAIL, _NUMBER):
+    for pattern in (_EMAIL, _NUMBER, _ANNOUNCED):
         for found in pattern.finditer(plain):
             if found.lastgroup != "date":
-                span = slice(*found.span())
+                span = slice(*found.span(found.lastgroup or 0))
                 letters[span] = ["*" if letter.isalnum() else letter for letter in letters[span]]
     return "".join(letters)
