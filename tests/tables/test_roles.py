@@ -170,3 +170,65 @@ def test_the_raw_penguins(data_file):
     roles = choose_roles(as_table(data_file("raw/penguins-raw.csv")))
     unused = {column.name for column in roles.columns if column.role == "unused"}
     assert (roles.text, roles.date, unused) == (None, "Date Egg", {"Sample Number", "Region", "Stage", "Individual ID"})
+
+
+@pytest.mark.parametrize(("people", "rows"), [(5, 5), (10, 60), (60, 60)])
+def test_personal_columns_are_ids_however_few_the_people(people, rows):
+    rng, who = np.random.default_rng(1), np.arange(rows) % people
+    personal = {
+        "회원번호": 7_731_000 + 17 * who,
+        "이름": [f"김{chr(0xBBFC + i)}수" for i in who],
+        "a": rng.integers(1_020_000_000, 1_099_999_999, people)[who],
+        "b": (rng.integers(1, 99, people) * 10**11 + 3_121_000_000 + rng.integers(10**6, size=people))[who],
+        "계좌": rng.integers(10**10, 10**14, people)[who],
+        "c": [f"서울시 마포구 월드컵로 {i + 1} 행복아파트 {i}호" for i in who],
+        "d": [f"김 010-2222-{3000 + i}" for i in who],
+        "생년월일": [dt.date(1970 + i % 30, 3, 4) for i in who],
+        "생일": 900_101 + who % 28,
+    }
+    amounts = {
+        "매출": rng.integers(10**11, 10**12, rows),
+        "회원(명)": rng.integers(900, size=rows),
+        "gdp": (10 ** rng.uniform(9, 13, rows)).astype(int),
+        "집값": rng.integers(1000, 1100, rows) * 10**6,
+        "전화": rng.integers(0, 9, rows) * 3,
+    }
+    assert kinds(personal | amounts) == dict.fromkeys(personal, "id") | dict.fromkeys(amounts, "number")
+
+
+def test_values_that_never_repeat_are_no_category_even_in_a_tiny_table():
+    assert kinds({"who": ["Ann", "Bo", "Cy", "Di"], "plan": ["a", "b", "a", "b"]}) == {"who": "id", "plan": "category"}
+
+
+def test_the_customers_words_are_the_comments():
+    others = {
+        "상품명": [f"국내산 유기농 햇 사과 선물용 박스 특대 무료 배송 {i % 25}호" for i in range(N)],
+        "답변내용": [f"고객님, 불편을 드려 죄송합니다. {comment} 건은 확인 후 안내하겠습니다" for comment in COMMENTS],
+    }
+    for name in ("문의내용", "구매평", "4. 개선할 점을 적어 주세요."):
+        assert choose_roles(as_table(others | {name: COMMENTS})).text == name
+    assert choose_roles(as_table(others)).text == "답변내용"
+
+
+@pytest.mark.parametrize("answers", [["좋아요", "굿", "배송 빨라요"] * 20, ["없음"] * 54 + COMMENTS[:6]])
+def test_repeated_comments_beside_a_rating_are_comments(answers):
+    assert choose_roles(as_table({"별점": RNG.integers(1, 6, N), "기타 의견": answers})).text == "기타 의견"
+    assert choose_roles(as_table({name: RNG.normal(size=N) for name in "abcd"} | {"기타 의견": answers})).text is None
+    assert choose_roles(as_table({"나이": SIZES, "의견": ["찬성", "반대", "기권"] * 20})).text is None
+
+
+def test_a_short_korean_date_starts_with_its_year():
+    assert typed({"등록일": ["26.03.04.", "26.03.05"], "a": [1.5, 2]})["등록일"][0] == dt.date(2026, 3, 4)
+    assert choose_roles(as_table({"등록일": ["04/03/26", "05/03/26"], "a": [1.5, 2]})).date is None
+
+
+@pytest.mark.parametrize(
+    ("first", "is_comment"),
+    [
+        *(("배송이 늦어요", True), ("리뷰 보고 샀는데 별로예요ㅠㅠ", True), ("빨리 환불해 주세요", True)),
+        *(("개선할 점을 자유롭게 적어 주세요.", False), ("무엇이 불편했나요?", False), ("상품 개요", False)),
+    ],
+)
+def test_the_first_line_of_one_column_is_a_comment_or_a_question(tmp_path, first, is_comment):
+    (tmp_path / "a.csv").write_text("\n".join([first, *COMMENTS]), encoding="utf-8")
+    assert as_table(tmp_path / "a.csv").frame.height == N + is_comment

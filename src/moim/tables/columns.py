@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 import polars as pl
 
 from moim.core.errors import MoimError
+from moim.tables import words
 from moim.tables.dates import read_days
 from moim.tables.kinds import Kind, as_categories, as_text, is_numbers, kind_of_numbers, kind_of_text, series_names
 from moim.tables.numbers import Numbers, read_numbers
@@ -102,7 +103,7 @@ def survey(table: Table, notes: list[str]) -> dict[str, Column]:
             elif kind == "number" and name not in block and not anonymous and _two_valued(values):
                 flags.append(name)
         elif cells.dtype in (pl.Date, pl.Datetime):
-            kind = "date" if cells.count() else "empty"
+            kind = "id" if words.PERSONAL.search(words.key(name)) else "date" if cells.count() else "empty"
         elif cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Time):
             kind = "other"
         else:

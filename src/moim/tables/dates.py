@@ -1,5 +1,6 @@
 """Days as people write them. A time of day or a zone after the day is ignored."""
 
+import re
 from dataclasses import dataclass
 
 import polars as pl
@@ -57,6 +58,8 @@ def read_days(column: pl.Series) -> Days:
     readings = {"": days}
     if days.has_nulls() and (parts := clean.str.extract_groups(_THREE_NUMBERS).struct.unnest())["a"].count():
         orders = ["dmy", "mdy"] if (parts["c"].str.len_bytes() == 4).any() else list(_ORDERS)
+        if "ymd" in orders and re.search("[가-힣]", column.name) and not clean.str.contains(r"^\d+[-/]").any():
+            orders = ["ymd"]  # Korean writes 26.03.04 no other way
         readings = {order: days.fill_null(_day(*(parts[part] for part in _ORDERS[order]))) for order in orders}
     most = max(reading.count() for reading in readings.values())
     return Days(

@@ -17,6 +17,8 @@ _TITLE_ROWS = 20  # how far down the header may be
 
 _VALUE = re.compile(r"[-+(₩$€£]{0,2}\.?\d[\d.,:/ T-]*([eE][-+]?\d+)?[%)원]?")  # a number or a date
 _TOTAL = re.compile(r"(grand )?totals?|sum|합\s*계|총\s*계|총\s*합계?|계", re.IGNORECASE)
+_POLITE_ENDING = re.compile(r"([어아해예에네세돼져려와워나라데고군]요|니다)[\Wㄱ-ㅣ]*$")
+_REQUEST = re.compile(r"(주세요|바랍니다|부탁드립니다|나요|가요)\W*$")
 
 Cells: TypeAlias = Sequence[str | None]
 
@@ -86,7 +88,10 @@ def _is_data(row: dict[int, str], columns: list[int]) -> bool:
 
 def _is_sentence(cell: str) -> bool:
     """A comment, and not a name or a survey's question."""
-    return len(cell.split()) > 3 and cell[-1] in ".!요다" and not words.COMMENT.search(words.key(cell))
+    named = words.COMMENT.search(words.key(cell))
+    if _POLITE_ENDING.search(cell) and not cell.endswith("?"):
+        return not (named and _REQUEST.search(cell))
+    return len(cell.split()) > 3 and cell[-1] in ".!요다" and not named
 
 
 def _is_heading(row: dict[int, str], columns: list[int], width: int) -> bool:

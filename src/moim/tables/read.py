@@ -115,7 +115,9 @@ def _read_file(path: Path, sheet: str | None, encoding: str | None) -> Table:
         raise MoimError(f"Cannot open {str(path)[:200]!r}: {error.strerror or error}. Check the path.") from None
     except _DAMAGE as error:
         cause = str(error).strip().partition("\n")[0][:200]
-        raise MoimError(f"{path.name} is damaged, locked or not a {suffix} file ({cause}). Save it again.") from None
+        # Many systems export a web page or a CSV file under the suffix .xls, which only Excel forgives.
+        cure = "Open it in Excel and save it as .xlsx or CSV, unlocked" if suffix in _WORKBOOKS else "Save it again"
+        raise MoimError(f"{path.name} is damaged, locked or not a {suffix} file ({cause}). {cure}.") from None
 
 
 def _read_parquet(path: Path) -> Table:

@@ -12,7 +12,7 @@ from moim.tables import words
 from moim.tables.columns import Column, Role, ambiguous_date, holds_numbers, parsed, survey, vector_parts
 from moim.tables.dates import read_days
 from moim.tables.kinds import Kind, as_categories, prose_size
-from moim.tables.numbers import plain_numbers
+from moim.tables.numbers import is_missing, plain_numbers
 from moim.tables.table import Table
 
 _MEASURED = 8  # with this many columns of numbers, a file is a table even if it has a column of prose
@@ -110,20 +110,33 @@ class _Finder:
         raise MoimError(f"There is no column {name!r}. The columns are: {shown}.")
 
 
+def _are_short_comments(cells: pl.Series) -> bool:
+    """For answers that repeat as a category's values do: the name ends like comments, and not all are one word."""
+    name = words.key(cells.name)
+    named = any(found.end() == len(name) for found in words.COMMENT.finditer(name))
+    return named and cells.dtype == pl.String and cells.n_unique() > 2 and prose_size(cells.unique()) > 1
+
+
 def _find_text(frame: pl.DataFrame, free: list[Column]) -> str | None:
     """The column of comments, if the file is about them."""
     numbers = sum(column.kind == "number" for column in free)
+    categories = [column.name for column in free if column.kind == "category"]
     prose = [column.name for column in free if column.kind == "text"]
-    if not prose and not numbers and sum(column.kind == "category" for column in free) < 2:
+    if not prose and numbers < 3 and len(categories) < _MEASURED:
+        prose = [name for name in categories if _are_short_comments(frame[name])]
+    if not prose and not numbers and len(categories) < 2:
         # With nothing else to go by, even short or repeated answers are the comments.
         strings = [c.name for c in free if c.kind in ("category", "id", "constant") and not c.style]
         prose = [name for name in strings if frame[name].dtype == pl.String]
         if len(free) > 1:
             prose = [n for n in prose if words.COMMENT.search(words.key(n)) or prose_size(frame[n]) > 1]
+    own = [name for name in prose if not words.REPLY.search(words.key(name))]
+    if any(words.COMMENT.search(words.key(name)) for name in own):
+        prose = own  # staff write more than customers do
     scores = {}
     for name in prose:
         cells = frame[name].cast(pl.String)
-        filled = (cells.str.len_bytes() > 1).sum() / len(cells)
+        filled = ((cells.str.len_bytes() > 1) & ~is_missing(cells)).sum() / len(cells)
         named = bool(words.COMMENT.search(words.key(name)))
         if numbers < 3 or (filled >= 0.5 and (named or numbers < _MEASURED)):
             scores[name] = min(prose_size(cells), 20) * (cells.n_unique() / len(cells)) ** 0.5 * (1 + 2 * named)
