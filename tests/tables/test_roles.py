@@ -232,3 +232,11 @@ def test_a_short_korean_date_starts_with_its_year():
 def test_the_first_line_of_one_column_is_a_comment_or_a_question(tmp_path, first, is_comment):
     (tmp_path / "a.csv").write_text("\n".join([first, *COMMENTS]), encoding="utf-8")
     assert as_table(tmp_path / "a.csv").frame.height == N + is_comment
+
+
+def test_repeated_korean_names_are_ids_and_places_are_not():
+    people, places = (
+        ["김민수", "이서연", "박*호", "정하윤", "강도현"],
+        ["김포시", "이천시", "안산시", "고양시", "하남시"],
+    )
+    assert kinds({"고객": people * 6, "곳": places * 6}) == {"고객": "id", "곳": "category"}

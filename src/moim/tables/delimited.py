@@ -106,6 +106,12 @@ def _body(text: str, separator: str, width: int, skip: int, name: str) -> pl.Dat
     return _hand_written(text, separator, width, skip, name)
 
 
+def _holds_rows(cell: str, separator: str, width: int) -> bool:
+    """Whether a cell runs on through whole rows and into one more, where a second stray quote closed it."""
+    *rows, last = cell.split("\n")[1:]
+    return separator in last and all(row.count(separator) >= width - 1 for row in rows)
+
+
 def _hand_written(text: str, separator: str, width: int, skip: int, name: str) -> pl.DataFrame:
     """Read as a spreadsheet would, which forgives stray quotes, or name the row at fault."""
     end = "\ue000"  # a last line that an unclosed quote would swallow
@@ -115,6 +121,10 @@ def _hand_written(text: str, separator: str, width: int, skip: int, name: str) -
             f'Row {skip + len(rows) + 1} of {name} opens a quote (") that never closes. Close or remove it.'
         )
     for number, row in enumerate(rows, skip + 1):
+        if width > 1 and any(_holds_rows(cell, separator, width) for cell in row if "\n" in cell):
+            raise MoimError(
+                f'Row {number} of {name} opens a quote (") that swallows the next rows. Close or remove it.'
+            )
         if any(cell.strip() for cell in row[width:]):
             raise MoimError(
                 f"Row {number} of {name} has {len(row)} cells where the table has {width}. "

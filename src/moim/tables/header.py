@@ -17,6 +17,7 @@ _TITLE_ROWS = 20  # how far down the header may be
 
 _VALUE = re.compile(r"[-+(₩$€£]{0,2}\.?\d[\d.,:/ T-]*([eE][-+]?\d+)?[%)원]?")  # a number or a date
 _TOTAL = re.compile(r"(grand )?totals?|sum|합\s*계|총\s*계|총\s*합계?|계", re.IGNORECASE)
+_SUBTOTALS = ("소계", "소 계", "Subtotal", "subtotal", "SUBTOTAL")
 _POLITE_ENDING = re.compile(r"([어아해예에네세돼져려와워나라데고군]요|니다)[\Wㄱ-ㅣ]*$")
 _REQUEST = re.compile(r"(주세요|바랍니다|부탁드립니다|나요|가요)\W*$")
 
@@ -58,6 +59,13 @@ def _top(rows: list[dict[int, str]]) -> int:
         after = next((i for i in near if i > top and (not rows[i - 1] or len(rows[i]) > 2)), None)
         if after and not rows[after - 1] and len(rows[after]) >= width and not _has_values(rows[after]):
             return after
+        # With no empty row, the names are the first full row, if they stand over numbers or include a known one.
+        full = next((i for i in near if len(rows[i]) >= width), top)
+        if full > top and not _has_values(rows[full]):
+            over = [rows[full].get(j, "").lower() for j in _value_columns([rows[i] for i in near if i > full])]
+            known = any(words.COMMENT.fullmatch(words.key(cell)) for cell in rows[full].values())
+            if known or (over and MISSING.isdisjoint(over)):
+                return full
     return top
 
 
@@ -94,6 +102,15 @@ def _is_sentence(cell: str) -> bool:
     return len(cell.split()) > 3 and cell[-1] in ".!요다" and not named
 
 
+def _has_comment(row: dict[int, str], body: list[dict[int, str]]) -> bool:
+    """Whether a row is somebody's answer. A survey's statement ("만족합니다") has few different answers below it."""
+    if len(row) == 1:
+        return _is_sentence(*row.values())
+    stated = (j for j, cell in row.items() if _POLITE_ENDING.search(cell) and not _REQUEST.search(cell))
+    varied = (j for j in stated if len({below.get(j) for below in body}) > max(8, len(body) / 2))
+    return any(_is_sentence(row[j]) for j in varied)
+
+
 def _is_heading(row: dict[int, str], columns: list[int], width: int) -> bool:
     """Whether the row has no number, and has either names over most columns of numbers or units and nothing else."""
     if not row or _has_values(row):
@@ -113,7 +130,7 @@ def find_header(head: Sequence[Cells]) -> Header:
         notes.append(f"The table starts on row {top + 1}; the rows above it were taken as a title.")
     body = [row for row in rows[top + 1 :] if row][:30]
     columns = _value_columns(body[1:] or body)
-    if _is_data(rows[top], columns) or (len(rows[top]) == 1 and _is_sentence(*rows[top].values())):
+    if _is_data(rows[top], columns) or (not columns and _has_comment(rows[top], body)):
         return Header([], top, (*notes, "The first row holds data, not names, so the columns are numbered."))
     if len(body) > 3 and _is_heading(rows[top + 1], columns, len(rows[top])):
         upper, lower = rows[top], rows[top + 1]
@@ -141,8 +158,29 @@ def under_header(body: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, tupl
             empty = empty[_blank(column.gather(empty)).to_numpy()]
     if len(empty):
         frame = frame[np.delete(np.arange(frame.height), empty)]
+    frame, notes = _without_totals(frame)
+    return frame, (*header.notes, *notes)
+
+
+def _without_totals(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
+    """The table without its footnotes, total and subtotals, and a note on each."""
+    notes = []
+    while frame.height > 2 and _is_footnote(frame.row(-1)):
+        frame = frame[:-1]
+        notes = ["The lines below the table that start with ※ were taken as footnotes and left out."]
     if frame.height > 2:
         for name, cell in list(frame.row(-1, named=True).items())[:2]:
             if isinstance(cell, str) and _TOTAL.fullmatch(cell.strip()) and (frame[name] == cell).sum() == 1:
-                return frame[:-1], (*header.notes, f"The last row, {cell.strip()!r}, is a total and was left out.")
-    return frame, header.notes
+                frame = frame[:-1]
+                notes.append(f"The last row, {cell.strip()!r}, is a total and was left out.")
+    for name in frame.columns[:2]:
+        if frame[name].dtype == pl.String:
+            subtotal = frame[name].is_in(_SUBTOTALS).fill_null(False)
+            if 0 < subtotal.sum() <= frame.height / 3:
+                frame = frame.filter(~subtotal)
+                notes.append(f"{subtotal.sum():,} rows are subtotals and were left out.")
+    return frame, notes
+
+
+def _is_footnote(row: tuple[object, ...]) -> bool:
+    return str(row[0]).startswith("※") and not any(cell not in (None, "") for cell in row[1:])

@@ -24,6 +24,9 @@ _ADDRESS = (
     r"^[\W\d]*(?:\S+ )?\S+[시군구] (?:\S+ ){0,2}\S+[로길동읍면리가] ?\d|"
     r"(?i)^\d+ (?:\S+ ){1,3}(?:street|st|avenue|ave|road|rd|boulevard|blvd|lane|ln|drive|dr)\b"
 )
+_KOREAN_NAME = re.compile(
+    "[김이박최정강조윤장임한오서신권황안송류전홍고문양손배백허유남심노하][가-힣*][^\\W시군구동점팀부과]"
+)
 # A Korean mobile or resident registration number, whose leading zeros a spreadsheet may have dropped.
 _PERSONAL_NUMBER = r"^(?:(?:82)?10\d{8}|\d{0,2}(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])[1-8]\d{6})$"
 
@@ -147,4 +150,11 @@ def kind_of_text(column: pl.Series) -> Kind:
     if distinct > max(filled / 2, 5) or distinct == filled > 2:
         return "id"
     commonest = column.drop_nulls().alias("cell").value_counts().top_k(_FEW_CODES, by=["count", "cell"])["cell"]
-    return "id" if sum(mask(cell) != cell for cell in commonest) > len(commonest) / 2 else "category"
+    return "id" if _are_people(commonest.to_list()) else "category"
+
+
+def _are_people(cells: list[str]) -> bool:
+    """Whether these distinct values are Korean names, or hold phone numbers and the like."""
+    surnames = [cell[0] for cell in cells if _KOREAN_NAME.fullmatch(cell)]
+    named = len(surnames) >= max(5, READABLE * len(cells)) and not set(surnames).isdisjoint("김이박최")
+    return named or sum(mask(cell) != cell for cell in cells) > len(cells) / 2

@@ -35,7 +35,7 @@ NAME = re.compile(r"(^| )(name|author|reviewer|address|email|url)$|(이름|[^설
 PERSONAL = re.compile(
     r"(^| )((user|customer|member|patient) ?(id|name|no|number)|(first|last|full|nick) ?name|"
     r"birth ?(day|date)|date of birth|dob)$|"
-    r"^(이름|아이디)$|(고객|회원|환자|사용자)( ?(번호|id|아이디|이름)|명)$|(주문|구매|수령|수취|예약|신청)[자인]명$|"
+    r"^(id|이름|아이디)$|(고객|회원|환자|사용자)( ?(번호|id|아이디|이름)|명)$|(주문|구매|수령|수취|예약|신청)[자인]명$|"
     r"(^| )(성명|닉네임|사번|생일)$|성함|생년월일"
 )
 AMOUNT = re.compile(r"\b(amount|revenue|sales|price|assets|budget|krw|usd)\b|[가-힣]액|매출|자산|예산|가격|이익| 원$")
