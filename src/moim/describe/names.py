@@ -104,6 +104,7 @@ class _Candidates:
             and usage.phrase.fitness > _POOR_FITNESS
             and usage.phrase.key not in self.contested
             and usage.uses > 1
+            and len(usage.phrase.text) > 1  # a lone syllable is too often a piece of something else
         ]
 
     def _is_second(self, first: Usage, usage: Usage) -> bool:

@@ -37,11 +37,13 @@ class Encoded(Answers):
     matrix: Array
     tokens: Tokens
     _phrases: dict[int, list[Phrase]] = field(default_factory=dict, repr=False)
+    # Equal phrases share one object, which spares memory and the garbage collector.
+    _shared: dict[Phrase, Phrase] = field(default_factory=dict, repr=False)
 
     def phrases(self, row: int) -> list[Phrase]:
         """The phrases of a comment that could name a topic."""
         if row not in self._phrases:
-            self._phrases[row] = find_phrases(self.tokens.sentence(row))
+            self._phrases[row] = [self._shared.setdefault(p, p) for p in find_phrases(self.tokens.sentence(row))]
         return self._phrases[row]
 
 

@@ -31,9 +31,11 @@ def find_phrases(sentence: Sequence[Word]) -> list[Phrase]:
 def _phrase(
     text: str, terms: Sequence[str], extras: Sequence[str] = (), fitness: float = 1.0, subject: str = ""
 ) -> Phrase:
+    if len(terms) == 1 and not extras:  # the commonest case, and no complaint
+        return Phrase(terms[0], text, tuple(terms), fitness, subject)
     words = sorted([*terms, *extras])
     # A thing and what is wrong with it; a bare "not working" lacks the thing.
-    if len(words) > 1 and fitness > _CUT and not _TROUBLE.isdisjoint(words):
+    if fitness > _CUT and not _TROUBLE.isdisjoint(words):
         fitness *= _COMPLAINT
     return Phrase(" ".join(words), text, tuple(terms), fitness, subject)
 
@@ -105,11 +107,14 @@ class _Chunk(NamedTuple):
     spaced: bool = True
 
 
+_STOP, _SKIP = _Chunk("stop"), _Chunk("skip")
+
+
 def _chunks(sentence: Sequence[Word]) -> list[_Chunk]:
     """Morphemes joined into words: 비 + 대면, 편의 + 성, 편리 + 하."""
     chunks: list[_Chunk] = []
     for i, word in enumerate(sentence):
-        tag, last = word.tag.partition("-")[0], chunks[-1] if chunks else _Chunk("stop")
+        tag, last = word.tag.partition("-")[0], chunks[-1] if chunks else _STOP
         if tag in ("NNG", "NNP", "SL", "XR") and word.weight:
             prefix = sentence[i - 1] if i and sentence[i - 1].tag == "XPN" else None
             chunk = _Chunk("noun", word.form, word.term, tag, word.spaced)
@@ -141,10 +146,10 @@ def _chunks(sentence: Sequence[Word]) -> list[_Chunk]:
         elif tag == "ETM" and last.kind == "adjective":
             chunks.append(_Chunk("before"))
         elif tag in ("JKS", "JKO", "JKC", "JX", "MAG", "XPN") or (tag, word.form) == ("EC", "지"):
-            chunks.append(_Chunk("skip"))
+            chunks.append(_SKIP)
         else:
-            chunks.append(_Chunk("stop"))
-    return [_Chunk("stop") if chunk.kind == "noun" and chunk.tag == "XR" else chunk for chunk in chunks]
+            chunks.append(_STOP)
+    return [_STOP if chunk.kind == "noun" and chunk.tag == "XR" else chunk for chunk in chunks]
 
 
 def _is_fragment(left: _Chunk, right: _Chunk) -> bool:
@@ -165,7 +170,7 @@ def _negate(chunks: list[_Chunk], negation: str) -> None:
         chunks.pop()
     if chunks and chunks[-1].kind in ("verb", "adjective"):
         chunks.insert(-1, _Chunk("not", negation))
-    chunks.append(_Chunk("stop"))
+    chunks.append(_STOP)
 
 
 def _korean_phrases(chunks: list[_Chunk]) -> Iterator[Phrase]:
