@@ -62,6 +62,19 @@ def test_structureless_data_gets_none(draw):
     assert ConsensusClustering().fit(draw(np.random.default_rng(0))).verdict_ == "none"
 
 
+@pytest.mark.parametrize("numbers", [True, False])
+def test_a_category_that_agrees_does_not_hide_the_groups(numbers):
+    X, y = datasets.make_blobs(120, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
+    fit = ConsensusClustering().fit(np.hstack([X if numbers else np.eye(3)[y], 3 * np.eye(3)[y]]))
+    assert (fit.n_clusters_, fit.verdict_) == (3, "clear")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_column(seed):
+    X, y = datasets.make_blobs([80, 40], centers=[[0], [9]], random_state=seed)
+    assert adjusted_rand_score(y, ConsensusClustering().fit_predict(X)) == 1
+
+
 def test_digits_confidence_and_seeds():
     X, y = datasets.load_digits(return_X_y=True)
     first, second = (ConsensusClustering(random_state=seed).fit(X) for seed in (0, 1))

@@ -27,6 +27,8 @@ ISLAND_ROWS = 15
 ISLAND_SHARE = 0.025
 MOST_ISLANDS = 8
 MOST_ISLAND_SHARE = 0.1
+# When k is chosen, a group with fewer than ISLAND_ROWS rows and less than this share of them is dissolved.
+CRUMB_SHARE = 0.004
 
 
 def elect(views: Views, votes: Sequence[Vote], ballots: Ballots, k: int) -> Array:
@@ -51,7 +53,7 @@ def elect(views: Views, votes: Sequence[Vote], ballots: Ballots, k: int) -> Arra
 
 
 def _fill_in(views: Views, labels: Array, unknown: Array) -> Array:
-    """Rows on which every member abstained follow their nearest neighbour that has a group."""
+    """The `unknown` rows follow their nearest neighbour that has a group."""
     labels, near = labels.copy(), views.graph.indices
     while len(rows := np.flatnonzero(unknown & ~unknown[near].all(axis=1))):
         labels[rows] = labels[near[rows, unknown[near[rows]].argmin(axis=1)]]
@@ -73,6 +75,12 @@ def smoothed(views: Views, labels: Array, other_start: Array) -> Array:
         if mixture.max() == labels.max() and (cut_shares(views, mixture).mean(axis=0) <= cuts * allowance).all():
             return mixture
     return labels
+
+
+def without_crumbs(views: Views, labels: Array) -> Array:
+    """Hand the rows of groups too small to tell anyone anything to their neighbours."""
+    sizes = np.bincount(labels, views.mass)
+    return _fill_in(views, labels, (sizes < min(ISLAND_ROWS, CRUMB_SHARE * sizes.sum()))[labels])
 
 
 def with_islands(views: Views, labels: Array) -> Array:

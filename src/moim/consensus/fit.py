@@ -7,7 +7,7 @@ import numpy as np
 
 from moim.consensus.anchors import Anchors
 from moim.consensus.ballots import Ballots
-from moim.consensus.election import confidence_in, elect, smoothed, with_islands
+from moim.consensus.election import confidence_in, elect, smoothed, with_islands, without_crumbs
 from moim.consensus.evidence import say_at, weigh
 from moim.consensus.levels import choose_levels, granularities, most_groups, recommend, score_levels
 from moim.consensus.members import Panel, Vote, default_panel
@@ -64,8 +64,7 @@ class Consensus:
             return "none"
         k = self.levels["recommended"]
         stability = np.average(self.stability(k), weights=np.bincount(self.tree.cut(k), self._tally.leaf_mass))
-        margin = np.log(self.structure / self.reference) / np.log(self._structure.bar / self.reference)
-        return "clear" if k > 1 and stability >= CLEAR_STABILITY and margin >= CLEAR_MARGIN else "weak"
+        return "clear" if k > 1 and stability >= CLEAR_STABILITY and self._structure.margin >= CLEAR_MARGIN else "weak"
 
     def stability(self, k: int) -> Array:
         """For each group of `tree.cut(k)`, how well the members' clusters match it, from 0 to 1."""
@@ -132,8 +131,8 @@ def fit_consensus(
     labels = elect(views, finalists, final, k)
     if given is None and k > 1 and not topics:
         labels = smoothed(views, labels, finalists[0].labels)
-    if given is None and n_clusters is None and not topics:
-        labels = with_islands(views, labels)
+    if given is None and n_clusters is None:
+        labels = without_crumbs(views, labels if topics else with_islands(views, labels))
     k = int(labels.max()) + 1
 
     leaf, tree = nest(ballots, labels, mass, most)
@@ -142,7 +141,7 @@ def fit_consensus(
 
     stage("Comparing with structureless data")
     structure = (
-        measure_structure(X, counts, views.is_shape, seed) if counts.sum() >= FEWEST_JUDGED else Structure(1, 1, 1)
+        measure_structure(X, counts, views.dimensions, seed) if counts.sum() >= FEWEST_JUDGED else Structure(1, 1, 1)
     )
     return Consensus(
         anchors,

@@ -30,8 +30,8 @@ LEANING = 0.2
 # is taken a little past their median, since merging two real groups loses more than splitting one.
 PEAK_POWER = 6
 PEAK_QUANTILE = 0.65
-# A topic with more of the comments than this is too broad to act on, unless the members are this sure of its level.
-BROAD_TOPIC = 0.22
+# A topic with more of the comments than this times the members' agreement is too broad to act on, unless they are sure.
+BROAD_TOPIC = 0.28
 SURE_LEVEL = 0.8
 # Another level has at least this many times more or fewer groups than the recommended one, and this much of its score.
 LEVEL_RATIO = 1.5
@@ -67,7 +67,9 @@ def score_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: i
     """
     marks = draw_landmarks(views.mass)
     ballots = ballots.rows(marks)
-    tree, sizes, weights = vote_tree(1 - ballots.together(), "average"), np.bincount(ballots.owner), ballots.weights
+    # Vague comments resemble one another a little, and average linkage would gather them all into one group.
+    method = "ward" if views.is_topics else "average"
+    tree, sizes, weights = vote_tree(1 - ballots.together(), method), np.bincount(ballots.owner), ballots.weights
     most = min(most, n_parted(tree))
     if most < 2:
         return {1: 1.0}
@@ -97,7 +99,7 @@ def score_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: i
             evidence = max(silhouette(distances, labels), 1e-3) * (agreement @ weights) * at_level**2
             evidence *= np.clip(k, HANDFUL, DOZEN) ** leaning
             if views.is_topics and at_level < SURE_LEVEL:
-                evidence *= min(1, BROAD_TOPIC * len(labels) / np.bincount(labels).max()) ** 3
+                evidence *= min(1, BROAD_TOPIC * at_level * len(labels) / np.bincount(labels).max()) ** 3
         # Two far halves are easy to agree on and say little.
         return float(evidence * (1 - 1 / k)) + 1e-12, float(silhouette(rows, labels) * trusted**2)
 

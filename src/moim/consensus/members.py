@@ -123,9 +123,10 @@ def _graph_members(views: Views, most: int, seed: int, side: int) -> list[Askabl
     return [(name + SIDES[side], member) for name, member in members]
 
 
-def density_peaks(graph: Neighbors, mass: Array, scale: str) -> Modes:
+def density_peaks(graph: Neighbors, mass: Array, scale: str, dimensions: int = 2) -> Modes:
     """Peaks at one of four degrees of smoothing. Repeated rows make their place denser."""
-    near, distances = graph.indices, graph.distances
+    # Modes takes density to be the inverse square of a distance, which on a line would double every ripple.
+    near, distances = graph.indices, np.sqrt(graph.distances) if dimensions == 1 else graph.distances
     radii = {
         "fine": lambda: distances[:, :5].mean(axis=1),
         "medium": lambda: 1.3 * distances[:, :15].mean(axis=1),
@@ -150,7 +151,7 @@ def default_panel(views: Views, most: int, seed: int) -> Panel:
     tasks: list[Callable[[], Any]] = [
         partial(_row_members, views, most, seed),
         *(partial(_graph_members, views, most, seed, side) for side in (0, 1)),
-        *(partial(density_peaks, views.graph, views.mass, scale) for scale in SCALES),
+        *(partial(density_peaks, views.graph, views.mass, scale, views.dimensions) for scale in SCALES),
         dbscan,
         *(partial(community, i) for i in range(len(RESOLUTIONS))),
     ]

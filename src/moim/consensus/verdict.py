@@ -9,8 +9,9 @@ from scipy.special import ndtri
 from moim.cluster.communities import communities
 from moim.consensus.ballots import one_hot
 from moim.consensus.members import SCALES, density_peaks
-from moim.consensus.views import NEIGHBORS, either_way, standardised
+from moim.consensus.views import NEIGHBORS, SHAPE_DIMENSIONS, either_way, standardised
 from moim.core.neighbors import neighbor_graph
+from moim.core.rows import distinct_rows
 from moim.core.threads import map_tasks
 from moim.core.types import Array
 
@@ -39,20 +40,37 @@ class Structure:
     reference: float
     bar: float
 
+    @property
+    def margin(self) -> float:
+        """How far the data is past the references, where the bar is at 1."""
+        return float(np.log(self.found / self.reference) / max(np.log(self.bar / self.reference), 1e-9))
 
-def measure_structure(X: Array, counts: Array, is_shape: bool, seed: int) -> Structure:
+
+def measure_structure(X: Array, counts: Array, dimensions: int, seed: int) -> Structure:
     """Compare a sample with a Gaussian copula of its own columns made unimodal, and with a box of its own spread."""
     rng = np.random.default_rng(seed)
     total = int(counts.sum())
     X = X[np.searchsorted(np.cumsum(counts), rng.choice(total, min(ROWS, total), replace=False), side="right")]
     X = standardised(X)[0]
-    kinds = _copula(X, rng), _box(X)
+    # Any category parts the graph, by chance more or less cleanly, so categories and numbers are judged apart.
+    flags = _flags(X)
+    parts = (X[:, ~flags], min(dimensions, np.count_nonzero(~flags))), (X[:, flags], SHAPE_DIMENSIONS + 1)
+    results = [_compare(standardised(part)[0], int(spread), seed) for part, spread in parts if part.any()]
+    return max(results, key=lambda result: result.margin, default=Structure(1, 1, 1))
+
+
+def _compare(X: Array, dimensions: int, seed: int) -> Structure:
+    all_flags = _flags(X).all()
+    kinds = _copula(X, np.random.default_rng(seed)), _box(X)
 
     def measure(task: int) -> Array:
         rng = np.random.default_rng([seed, task])
         sample = kinds[task // DRAWS](rng) if task < 2 * DRAWS else X
         # Without the jitter, equal rows would all choose the same few neighbours.
-        return _separations(standardised(sample)[0] + 1e-5 * rng.standard_normal(X.shape, np.float32), is_shape, task)
+        jittered = standardised(sample)[0] + 1e-5 * rng.standard_normal(X.shape, np.float32)
+        # Categories that go together leave fewer kinds of row than chance does, however each kind is parted.
+        repetition = [np.log(np.square(distinct_rows(sample).counts).sum())] if all_flags else []
+        return np.append(_separations(jittered, dimensions, task), repetition)
 
     *drawn, found = map_tasks(measure, range(2 * DRAWS + 1))
     references = np.reshape(drawn, (2, DRAWS, -1))
@@ -67,8 +85,9 @@ def measure_structure(X: Array, counts: Array, is_shape: bool, seed: int) -> Str
     return Structure(*np.exp([found[best], reference[best], reference[best] + margins[best]]).tolist())
 
 
-def _separations(X: Array, is_shape: bool, seed: int) -> Array:
+def _separations(X: Array, dimensions: int, seed: int) -> Array:
     """Logarithms that grow with separation: of 1 / (1 - modularity) and, for shapes, of the second density peak."""
+    is_shape = dimensions <= SHAPE_DIMENSIONS
     graph = neighbor_graph(X, NEIGHBORS if is_shape else 15)
     affinity, values = either_way(graph, 8, 2.0) if is_shape else either_way(graph), []
     for resolution in RESOLUTIONS:
@@ -76,7 +95,7 @@ def _separations(X: Array, is_shape: bool, seed: int) -> Array:
         shares = (gather.T @ affinity @ gather) / affinity.sum()
         values.append(1 / (1 - shares.diagonal().sum() + resolution * np.square(shares.sum(axis=1)).sum()))
     if is_shape:
-        values += [RIPPLE + density_peaks(graph, np.ones(len(X)), s).prominence[0] for s in SCALES]
+        values += [RIPPLE + density_peaks(graph, np.ones(len(X)), s, dimensions).prominence[0] for s in SCALES]
     return np.log(values)
 
 
@@ -103,10 +122,15 @@ def _copula(X: Array, rng: np.random.Generator) -> Callable[[np.random.Generator
     return draw
 
 
+def _flags(X: Array) -> Array:
+    """Which columns are only off, on and perhaps missing."""
+    return np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0), axis=0) <= 2
+
+
 def _one_hot_blocks(X: Array) -> list[slice]:
     """Runs of columns that spell one category. Drawn apart they would make rows that cannot occur."""
     on = X == X.max(axis=0)
-    is_flag = np.count_nonzero(np.diff(np.sort(X, axis=0), axis=0), axis=0) <= 2  # off, on and perhaps missing
+    is_flag = _flags(X)
     starts = [0]
     for column in range(1, X.shape[1]):
         if not (is_flag[column] and is_flag[starts[-1]]) or on[on[:, column], starts[-1] : column].any():

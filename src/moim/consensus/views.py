@@ -18,6 +18,7 @@ AXES = 20
 FEW_ROWS = 30
 # With this many directions or fewer there are enough rows to measure density, and shapes can be told by its valleys.
 SHAPE_DIMENSIONS = 3
+SHAPE_VARIANCE = 0.99
 # Averaging a comment with its neighbours cancels the accidents of its wording. More blurs small topics.
 SMOOTHING_NEIGHBORS = 15
 
@@ -33,8 +34,12 @@ class Views:
     unit: float  # the graph's distances over X's
     affinities: tuple[sparse.csr_array, ...]
     layouts: tuple[Array, ...]
-    is_shape: bool
+    dimensions: int  # how many axes hold nearly all the variance
     is_topics: bool
+
+    @property
+    def is_shape(self) -> bool:
+        return self.dimensions <= SHAPE_DIMENSIONS and not self.is_topics
 
 
 def ranked(graph: Neighbors, k: int, decay: float) -> sparse.csr_array:
@@ -79,7 +84,7 @@ def build_views(X: Array, mass: Array, topics: bool, seed: int) -> Views:
         X = standardised(X / (np.linalg.norm(X, axis=1, keepdims=True) + 1e-12))[0]
     pca = PCA(min(*X.shape, AXES))
     axes = np.ascontiguousarray(pca.fit_transform(X))
-    is_shape = not topics and bool(pca.explained_variance_ratio_[:SHAPE_DIMENSIONS].sum() > 0.999)
+    dimensions = 1 + int(np.searchsorted(np.cumsum(pca.explained_variance_ratio_), SHAPE_VARIANCE))
 
     def lay_out(mutual: bool) -> tuple[sparse.csr_array, Array]:
         affinity = _both_ways(graph) if mutual else either_way(graph)
@@ -88,4 +93,4 @@ def build_views(X: Array, mass: Array, topics: bool, seed: int) -> Views:
         return affinity, X if len(X) <= FEW_ROWS else graph_layout(affinity, axes, 2 * seed + mutual)
 
     affinities, layouts = zip(*map_tasks(lay_out, (False, True)), strict=True)
-    return Views(X, mass, axes, graph, unit, affinities, layouts, is_shape, topics)
+    return Views(X, mass, axes, graph, unit, affinities, layouts, dimensions, topics)

@@ -86,7 +86,7 @@ def connected(scheduler: Any) -> Iterator[Any]:
     try:
         from distributed import Client
     except ImportError:
-        raise MoimError('--scheduler needs Dask. Install it with: pip install "moim[dask]"') from None
+        raise MoimError('--scheduler needs Dask. In the folder of moim, run: pip install ".[dask]"') from None
     stage("Starting the workers")
     with ExitStack() as stack:
         if scheduler == "local":

@@ -88,7 +88,7 @@ class TransformerReader:
         try:
             from sentence_transformers import SentenceTransformer
         except ImportError:
-            raise MoimError(f"The model {name} needs an extra: pip install 'moim[models]'") from None
+            raise MoimError(f"The model {name} needs an extra: pip install '.[models]' in moim's folder") from None
         self._model = SentenceTransformer(name, trust_remote_code=False, model_kwargs={"use_safetensors": True})
 
     def embed(self, texts: Sequence[str]) -> Array:
