@@ -18,7 +18,7 @@ def three_members(X):
         cluster.SpectralClustering(10, affinity="nearest_neighbors", random_state=0),
         cluster.AgglomerativeClustering(10),
     ]
-    return [member.fit_predict(X) for member in members][0]
+    return [member.fit_predict(X) for member in members][-1]
 
 
 def consensus(X):

@@ -129,7 +129,7 @@ def _flags(X: Array) -> Array:
 
 def _one_hot_blocks(X: Array) -> list[slice]:
     """Runs of columns that spell one category. Drawn apart they would make rows that cannot occur."""
-    on = X == X.max(axis=0)
+    on = X.max(axis=0) == X
     is_flag = _flags(X)
     starts = [0]
     for column in range(1, X.shape[1]):

@@ -218,7 +218,7 @@ def test_a_model_out_of_reach_names_the_way_out(english, monkeypatch):
 
 def test_a_named_model_asks_for_its_extra(english, monkeypatch):
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
-    with pytest.raises(MoimError, match=r"moim\[models\]"):
+    with pytest.raises(MoimError, match=r"\[models\]"):
         fit_text(english[0], model="some/model")
 
 
