@@ -1,7 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 from threadpoolctl import threadpool_info
 
-from moim.core.threads import map_blocks, map_tasks, n_threads, thread_limit
+from moim.core.threads import map_blocks, map_tasks, n_threads, serial_blas, thread_limit
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
@@ -21,3 +23,19 @@ def test_an_error_reaches_the_caller_and_blas_is_restored():
     with pytest.raises(ZeroDivisionError):
         map_tasks(lambda x: 1 / x, [2, 1, 0, 3])
     assert [pool["num_threads"] for pool in threadpool_info()] == before
+
+
+def test_any_thread_can_hold_blas_and_any_other_restore_it():
+    def counts():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    before = counts()
+    with ThreadPoolExecutor(1) as other:
+        with serial_blas():
+            assert counts() <= {1}
+        hold = serial_blas()
+        other.submit(hold.__enter__).result()
+        with serial_blas():
+            assert counts() <= {1}
+            other.submit(hold.__exit__, None, None, None).result()
+        assert counts() == before

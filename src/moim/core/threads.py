@@ -60,12 +60,19 @@ def _blas() -> Any:
     return ThreadpoolController().select(user_api="blas")
 
 
+def _release_blas() -> None:
+    """Let other threads set limits. Threadpoolctl ignores all but the first to set one, until that leaves a block."""
+    with _blas().limit(limits=None):
+        pass
+
+
 @contextmanager
 def serial_blas() -> Iterator[None]:
     """Hold BLAS to one thread. The setting is process-wide, so the last holder to leave restores it."""
     with _shared.lock:
         if not _shared.blas_holders:
             _shared.blas_limit = _blas().limit(limits=1)
+            _release_blas()
         _shared.blas_holders += 1
     try:
         yield
@@ -74,6 +81,7 @@ def serial_blas() -> Iterator[None]:
             _shared.blas_holders -= 1
             if not _shared.blas_holders:
                 _shared.blas_limit.restore_original_limits()
+                _release_blas()
 
 
 def map_tasks(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
