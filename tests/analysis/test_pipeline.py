@@ -208,3 +208,13 @@ def test_bank_reviews_give_topics_to_act_on(data_file):
         word for word in ("신분증", "배터리", "지문", "인증서", "알림") if word not in " ".join(groups["name"])
     ] == []
     assert groups["share"].max() <= 0.25
+
+
+def test_next_months_codes_may_lose_their_zeros_and_unusable_columns_are_named():
+    sizes = np.random.default_rng(0).normal(size=60) + np.repeat([0, 9], 30)
+    table = {"size": sizes, "weight": sizes[::-1], "region": ["01", "02"] * 30}
+    fit = moim.analyze(table)
+    later = fit.model.assign(table | {"region": [1, 2] * 30})
+    assert np.array_equal(later.coordinates, fit.coordinates) and not later.summary["notes"]
+    notes = fit.model.assign(table | {"region": ["north", "south"] * 30, "weight": [None] * 60}).summary["notes"]
+    assert "'weight' hold no number" in notes[0] and "'region' hold values that the model has not seen" in notes[1]

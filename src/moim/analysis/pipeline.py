@@ -26,6 +26,7 @@ from moim.consensus.sample import fit_rows
 from moim.core.errors import MoimError
 from moim.core.progress import stage
 from moim.core.types import Array
+from moim.features.table import TableEncoder
 from moim.reduce.tsne import map_of_graph
 from moim.tables.read import as_table
 from moim.tables.roles import Roles, choose_roles
@@ -153,7 +154,25 @@ def assign(
     leaf = np.where(theme >= 0, n_leaves + theme, placed.leaf)
     totals = Totals.of(leaf, placed.outliers | (theme >= 0), n_leaves + len(names), features.column(model.roles.date))
     inputs = _paths(data, vectors, model.path)
-    return Result(replace(model), Run(table, features, placed, totals, None, theme, names, table.notes, inputs))
+    notes = [*table.notes, *_unreadable(model.encoder, features)]
+    return Result(replace(model), Run(table, features, placed, totals, None, theme, names, notes, inputs))
+
+
+def _unreadable(encoder: Encoder, features: Features) -> list[str]:
+    """A note on each column of a table in which the model can use few of the new cells."""
+    if not isinstance(encoder, TableEncoder):
+        return []
+    layout, frame = encoder.layout, features.frame
+    empty = [name for name in layout.numbers if frame[name].count() < frame.height / 2]
+    codes = dict(zip(layout.categories, layout.cells(frame)[len(layout.numbers) :], strict=True))
+    unknown = [name for name, code in codes.items() if (code >= 0).sum() < frame[name].count() / 2]
+    problems = {"hold no number": empty, "hold values that the model has not seen": unknown}
+    return [
+        f"Most cells of {', '.join(map(repr, names[:5]))}{', ...' * (len(names) > 5)} {problem}, "
+        "so the other columns placed those rows."
+        for problem, names in problems.items()
+        if names
+    ]
 
 
 def place_table(model: Model, table: Table, vectors: Any = None) -> tuple[Features, Placement, Placed]:

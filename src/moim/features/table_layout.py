@@ -62,6 +62,8 @@ class Layout:
             column = frame[name].cast(pl.String)
             values = column.unique()
             known = {level: code for code, level in enumerate(spelling(pl.Series(levels, dtype=pl.String)))}
+            # A spreadsheet turns the code 01 into 1.
+            known = {level.lstrip("0") or "0": code for level, code in known.items() if level.isdecimal()} | known
             found = [known.get(value, -1) for value in spelling(values)]
             codes.append(column.replace_strict(values, found, default=-1, return_dtype=pl.Int16))
         return [column.to_numpy() for column in (*map(frame.get_column, self.numbers), *codes)]
