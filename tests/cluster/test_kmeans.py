@@ -40,6 +40,24 @@ def test_default_gives_each_of_many_blobs_a_centre():
     assert all(adjusted_rand_score(y, KMeans(49, random_state=seed).fit_predict(X)) > 0.999 for seed in range(5))
 
 
+def test_heats_beat_a_single_search_and_sklearns_average():
+    X = np.random.default_rng(0).lognormal(size=(20_000, 6))
+    single, heats = ([kmeans(X, 10, seed=s, thorough=t).inertia for s in range(12)] for t in (False, True))
+    assert np.mean(heats) < np.mean(single)
+    assert max(heats) < 1.003 * np.mean([cluster.KMeans(10, random_state=s).fit(X).inertia_ for s in range(12)])
+
+
+def test_a_few_heavy_rows_do_not_starve_the_sample():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(13_000, 17)) * (rng.random((13_000, 1)) < 0.02)
+    weights = rng.lognormal(0, 4, len(X))
+    ours, theirs = (
+        np.mean([K(33, random_state=seed).fit(X, sample_weight=weights).inertia_ for seed in range(4)])
+        for K in (KMeans, cluster.KMeans)
+    )
+    assert ours < 1.003 * theirs
+
+
 def test_sampling_misses_no_small_far_group():
     X = make_blobs(30_000, 6, centers=10, random_state=0)[0].astype(np.float32)
     X[:3] = [[400] * 6, [-400] * 6, [400, -400] * 3]

@@ -21,8 +21,6 @@ from moim.core.validation import adopt, as_matrix, as_weights, check_choice, che
 
 # A thorough search sits out fruitless rounds where they are cheap: on small inputs, as many as fit in this much work.
 _RETRY_WORK, _MOST_RETRIES = 130_000, 2
-# On large inputs the search, being on a sample, is a small part of the work: it sits out one for each so many rows.
-_RETRY_ROWS = 40_000
 # Centres this many spreads from the origin are kept in float64: float32 would round them by a thousandth of a spread.
 _FAR = 1e4
 
@@ -42,12 +40,6 @@ def _least_shift(X: Array, tol: float) -> float:
     centered = np.subtract(sample, sample[0], dtype=np.float64)
     means = np.einsum("ij->j", centered) / len(sample)
     return tol * max(float(np.einsum("ij,ij", centered, centered) / sample.size - np.square(means).mean()), 0.0)
-
-
-def _retries(n: int, d: int, k: int) -> int:
-    if n >= _RETRY_ROWS:
-        return min(n // _RETRY_ROWS, _MOST_RETRIES)
-    return min(_RETRY_WORK // (n * (k * (d + 16) + 256)), _MOST_RETRIES) if k > 2 else 0
 
 
 def kmeans(
@@ -71,7 +63,8 @@ def kmeans(
     if init is not None:
         return Lloyd(X, weights, init).run(max_iter, _least_shift(X, tol)).partition()
     k = min(k, len(X))
-    effort = Effort(n_init, _retries(len(X), X.shape[1], k) if thorough else 0, thorough, max_iter, tol)
+    retries = min(_RETRY_WORK // (len(X) * (k * (X.shape[1] + 16) + 256)), _MOST_RETRIES) if thorough and k > 2 else 0
+    effort = Effort(n_init, retries, thorough, max_iter, tol)
     return search(X, weights, k, np.random.default_rng(seed), effort)
 
 

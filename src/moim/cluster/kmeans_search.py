@@ -4,7 +4,7 @@ Lloyd's iteration never carries a centre from a crowded region to a starved one,
 still profitably change sides. Both are cheap to mend on a few thousand rows; larger samples then only refine.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.cluster.hierarchy import leaves_list
@@ -13,10 +13,13 @@ from moim.cluster.lloyd import Lloyd, Partition
 from moim.cluster.ward import merge_cheapest, ward_tree
 from moim.core.distances import pack, tile
 from moim.core.simd import full, lean_exact_kernel, lean_kernel, load, minimum, store, total, width_of
+from moim.core.threads import map_tasks
 from moim.core.types import Array
 
 # The search sees at least this many rows, and this many per centre: fewer is quicker, but fits the sample's noise.
 _SEARCH_ROWS, _SEARCH_ROWS_PER_CENTER = 3000, 50
+# A few rows that take this share of all draws hide the errors of the rest, so the rough solution is redone with them.
+_MOST_CERTAIN = 0.25
 # Each sample is this many times the one before.
 _GROWTH = 4
 # An iteration that lowers the inertia by less than this share ends a trial run, and a run on a sample.
@@ -25,6 +28,12 @@ _TRIAL_GAIN, _SAMPLE_GAIN = 1e-3, 1e-4
 _MOST_ROUNDS, _ROUND_GAIN = 8, 5e-3
 # Rows x centres x (columns + 16) up to which single rows are moved, which is serial work.
 _POLISH_WORK = 1_000_000
+# The same work from which two searches compete in heats, and that pays for each further heat: surer, but slower.
+_HEATS_WORK, _FURTHER_HEAT_WORK = 4_000_000, 15_000_000
+# Heats are limited to this many, and together to about this share of the rows.
+_MOST_HEATS, _HEATS_SHARE = 6, 1 / 6
+# Heats are compared on this many times their rows, after this many iterations: more rank them better, but slower.
+_JUDGING_GROWTH, _JUDGING_STEPS = 8, 4
 
 
 @dataclass(frozen=True)
@@ -33,7 +42,7 @@ class Effort:
 
     starts: int
     retries: int  # fruitless rounds of splitting and merging to sit out
-    polish: bool  # whether a small search ends by moving single rows
+    thorough: bool  # whether a small search ends by moving single rows, and a large one is run in several heats
     max_iter: int
     tol: float  # the centres' squared moves that end the last run, as a share of a column's variance within clusters
 
@@ -188,14 +197,22 @@ def _keep_rates(X: Array, weights: Array, k: int, size: int, rng: np.random.Gene
     """Each row's chance per draw: in equal parts by its error under a rough solution, by its weight, and uniform.
 
     A uniform sample would miss small far groups, which can hold most of the inertia (Bachem, Lucic and Krause, 2017).
+    Weight counts half within the row's rough cluster, since a far row that became a centre has no error.
     """
     present = weights > 0
-    rows = rng.choice(len(X) if present.all() else np.flatnonzero(present), size)
-    rates = np.square(Lloyd(X, weights, seed_centers(X[rows], weights[rows], k, rng)[0]).upper, dtype=np.float64)
-    rates *= 1 / (3 * np.einsum("i,i", rates, weights) or 1)
-    rates += 1 / (3 * weights.sum())
-    rates *= weights
-    return np.add(rates, 1 / (3 * np.count_nonzero(present)), out=rates, where=present)
+    rows = rng.choice(len(X) if present.all() else np.flatnonzero(present), min(size // 4, 16 * k))
+    for _ in range(2):
+        rough = Lloyd(X, weights, seed_centers(X[rows], weights[rows], k, rng)[0])
+        rates, mass = np.square(rough.upper, dtype=np.float64), np.bincount(rough.labels, weights)
+        rates *= 1 / (3 * np.einsum("i,i", rates, weights) or 1)
+        rates += (1 / (6 * mass.sum()) + 1 / (6 * k * np.where(mass > 0, mass, 1))).take(rough.labels)
+        rates *= weights
+        np.add(rates, 1 / (3 * np.count_nonzero(present)), out=rates, where=present)
+        certain = np.flatnonzero(rates > 1 / size)
+        if rates[certain].sum() < _MOST_CERTAIN:
+            break
+        rows = np.append(rows, certain)
+    return rates
 
 
 def _neighbours_together(centers: Array) -> Array:
@@ -206,29 +223,44 @@ def _neighbours_together(centers: Array) -> Array:
 def search(X: Array, weights: Array, k: int, rng: np.random.Generator, effort: Effort) -> Partition:
     """The best of several searches, refined on ever more rows."""
     (n, d), size = X.shape, max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTER * k, min(len(X) // 8, 8 * _SEARCH_ROWS))
+    work, shift_share = n * k * (d + 16), effort.tol / (weights.sum() * d)
 
-    shift_share = effort.tol / (weights.sum() * d)
-
-    def best(rows: Array, row_weights: Array) -> tuple[float, Lloyd]:
+    def best(rows: Array, row_weights: Array, rng: np.random.Generator, effort: Effort) -> tuple[float, Lloyd]:
         return min((_search(rows, row_weights, k, rng, effort) for _ in range(effort.starts)), key=lambda x: x[0])
 
     def finish(run: Lloyd, inertia: float) -> Partition:
         return run.run(effort.max_iter, inertia * shift_share, inertia * effort.tol / 10).partition()
 
     if n <= 2 * size or np.count_nonzero(weights) <= size:
-        inertia, run = best(X, weights)
-        if not effort.polish or n * k * (d + 16) > _POLISH_WORK:
+        inertia, run = best(X, weights, rng, effort)
+        if not effort.thorough or work > _POLISH_WORK:
             return finish(run, inertia)
         return _polish(run.run(effort.max_iter, inertia * shift_share), effort.max_iter).partition()
 
-    rates, draws = _keep_rates(X, weights, k, min(size // 4, 16 * k), rng), rng.random(n)
+    rates, draws = _keep_rates(X, weights, k, size, rng), rng.random(n)
 
-    def sample(size: int) -> tuple[Array, Array]:
-        rows = np.flatnonzero(draws < size * rates)
+    def sample(size: int, rows: Array | None = None) -> tuple[Array, Array]:
+        rows = np.flatnonzero(draws < size * rates) if rows is None else rows
         return X.take(rows, axis=0), weights[rows] / np.minimum(size * rates[rows], 1)
 
-    inertia, run = best(*sample(size))
-    centers = _neighbours_together(run.centers)
+    def heat(rng: np.random.Generator) -> tuple[float, Lloyd]:
+        """A search of its own part of the pool, judged on all of it: few rows cannot rank optima that are close."""
+        rows = pool[rng.random(len(pool)) * np.minimum(size * rates[pool], 1) < part * rates[pool]]
+        inertia, run = best(*sample(part, rows), rng, replace(effort, retries=0))
+        run = Lloyd(*judges, _neighbours_together(run.centers)).run(_JUDGING_STEPS, least_gain=_SAMPLE_GAIN * inertia)
+        return run.errors().sum(), run
+
+    part = max(size // _GROWTH, _SEARCH_ROWS // 2, _SEARCH_ROWS_PER_CENTER * k)
+    heats = min(2 + work // _FURTHER_HEAT_WORK, 1 + int(_HEATS_SHARE * n / part), _MOST_HEATS)
+    if effort.thorough and heats > 1 and work > _HEATS_WORK:
+        size = min(_JUDGING_GROWTH * part, n // 2)
+        pool = np.flatnonzero(draws < size * rates)
+        judges = sample(size, pool)
+        inertia, run = min(map_tasks(heat, rng.spawn(heats)), key=lambda x: x[0])
+        centers = run.run(effort.max_iter, least_gain=_SAMPLE_GAIN * inertia).centers
+    else:
+        inertia, run = best(*sample(size), rng, effort)
+        centers = _neighbours_together(run.centers)
     while (size := size * _GROWTH) <= n / 2:
         centers = Lloyd(*sample(size), centers).run(effort.max_iter, least_gain=_SAMPLE_GAIN * inertia).centers
     return finish(Lloyd(X, weights, centers), inertia)
