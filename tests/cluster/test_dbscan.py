@@ -99,6 +99,20 @@ def test_auto_eps_finds_shapes_at_any_scale_and_in_any_order():
     assert DBSCAN("auto").fit(X * 1000).eps_ == pytest.approx(1000 * fit.eps_, rel=0.2)
 
 
+@pytest.mark.parametrize(("n", "noise"), [(200_000, 0.01), (30_000, 0.05), (500, None)])
+def test_auto_eps_finds_two_circles(n, noise):
+    X, y = make_circles(n, factor=0.5, noise=noise, random_state=0)
+    fit = DBSCAN("auto").fit(X)
+    assert fit.labels_.max() == 1
+    assert adjusted_rand_score(y, fit.labels_) > 0.98
+    assert np.array_equal(DBSCAN(fit.eps_).fit_predict(X), fit.labels_)
+
+
+def test_auto_eps_keeps_many_small_groups_apart():
+    X, y = make_blobs(30_000, centers=np.indices((20, 20)).reshape(2, -1).T, cluster_std=0.07, random_state=0)
+    assert adjusted_rand_score(y, DBSCAN("auto").fit_predict(X)) > 0.9
+
+
 def test_auto_eps_on_copies_and_tiny_inputs():
     assert DBSCAN("auto").fit_predict(np.eye(3).repeat(10, axis=0)).tolist() == np.arange(3).repeat(10).tolist()
     assert not DBSCAN("auto").fit_predict(np.ones((40, 2))).any()

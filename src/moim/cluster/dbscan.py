@@ -27,6 +27,10 @@ _ROUNDING_SHARE = 0.01
 _EPS_ROWS = 1000
 # How far eps may pass the knee: further keeps thin shapes whole, but joins groups that nearly touch.
 _PAST_KNEE = 1.3
+# Rows above which thin edges shed enough chance groups to repay the further fits that absorb them.
+_CRUMBLING_ROWS = 25_000
+# The share of the rows that may lose their group in one such fit: more absorbs rougher edges, and real small groups.
+_CRUMB_SHARE = 0.05
 
 
 def _searchable(X: Array, eps: float) -> tuple[Array, Reach]:
@@ -83,7 +87,25 @@ def _knee(distances: Array) -> float:
     """A radius at, or a little past, the bend in the sorted distances: where the curve is farthest below its chord."""
     distances = np.sort(distances)
     knee = distances[np.argmax(np.linspace(distances[0], distances[-1], len(distances)) - distances)]
-    return float(np.clip(2 * np.median(distances), 1.001 * knee, _PAST_KNEE * knee))
+    radius = float(np.clip(2 * np.median(distances), 1.001 * knee, _PAST_KNEE * knee))
+    beyond = distances[distances > radius]  # so many rows are a thinner group rather than noise
+    return _knee(beyond) if len(beyond) > 0.45 * len(distances) else radius
+
+
+def _doublings(X: Array, eps: float, min_samples: int, weights: Array | None) -> int:
+    """How often `eps` can double while that leaves fewer groups, and absorbs none of more than √n rows."""
+    labels, core = dbscan(X, eps, min_samples, weights)
+    count = 0
+    while labels.max() > 0:
+        wider, wider_core = dbscan(X, eps * 2 ** (count + 1), min_samples, weights)
+        sizes, host = np.bincount(labels[core]), np.empty(labels.max() + 1, np.intp)
+        host[labels[core]] = wider[core]
+        falling = np.argsort(-sizes)
+        absorbed = np.delete(sizes[falling], np.unique(host[falling], return_index=True)[1])
+        if wider.max() >= labels.max() or absorbed.max() > len(X) ** 0.5 or absorbed.sum() > _CRUMB_SHARE * len(X):
+            break
+        labels, core, count = wider, wider_core, count + 1
+    return count
 
 
 class DBSCAN(cluster.DBSCAN):
@@ -107,8 +129,12 @@ class DBSCAN(cluster.DBSCAN):
             with plain_errors():
                 adopt(self, cluster.DBSCAN(**self.get_params() | {"eps": self.eps_}).fit(X, sample_weight=weights))
             return self
+        rows, radius = euclidean
         with thread_limit(self.n_jobs):
-            self.labels_, self.core_sample_indices_ = dbscan(*euclidean, self.min_samples, weights)
+            if self.eps == "auto" and len(rows) > _CRUMBLING_ROWS:
+                factor = 2 ** _doublings(rows, radius, self.min_samples, weights)
+                radius, self.eps_ = radius * factor, self.eps_ * factor ** (2 if self.metric == "cosine" else 1)
+            self.labels_, self.core_sample_indices_ = dbscan(rows, radius, self.min_samples, weights)
         self.components_ = X.take(self.core_sample_indices_, axis=0)
         return self
 
