@@ -142,3 +142,10 @@ def test_fewer_rows_than_neighbours():
 def test_mistakes_are_named(options, X, cause):
     with pytest.raises(MoimError, match=cause):
         SpectralClustering(**options).fit(X)
+
+
+def test_one_far_row_leaves_the_other_affinities_alone():
+    X = np.random.default_rng(0).normal(size=(50, 3))
+    near = SpectralClustering(2).fit(X).affinity_matrix_
+    X[0] = 1e12
+    assert np.allclose(SpectralClustering(2).fit(X).affinity_matrix_[1:, 1:], near[1:, 1:])

@@ -1,8 +1,13 @@
 """What the estimators promise alike: scikit-learn's checks, frames, plain errors, and any way of being run."""
 
 import multiprocessing
+import os
+import shutil
+import subprocess
+import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,6 +18,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
+import moim
 from moim import DBSCAN, PCA, AgglomerativeClustering, KMeans, MoimError, silhouette_samples
 from moim.core.threads import thread_limit
 
@@ -97,3 +103,22 @@ def test_fit_in_a_forked_child():
     expected = everything()
     with warnings.catch_warnings(action="ignore"), multiprocessing.get_context("fork").Pool(1) as pool:
         assert pool.apply_async(everything).get(60) == expected
+
+
+def test_read_only_install_and_home(tmp_path):
+    """A file stands where each cache folder would go, since permissions do not stop root."""
+    package = shutil.copytree(Path(moim.__file__).parent, tmp_path / "moim", ignore=lambda *_: ["__pycache__"])
+    for blocked in [tmp_path / "home", *(path.with_name("__pycache__") for path in package.rglob("__init__.py"))]:
+        blocked.touch()
+    before = set(tmp_path.rglob("*"))
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("NUMBA_", "XDG_"))}
+    script = """
+from moim import *
+from moim.core.distances import tile
+X = PCA(1).fit_transform([[0.0], [1.0], [4.0]])
+print(silhouette_samples(X, AgglomerativeClustering().fit_predict(X)).round(2).tolist(), tile.stats.cache_path)
+"""
+    command, environment["HOME"] = [sys.executable, "-W", "error", "-c", script], str(tmp_path / "home")
+    run = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, check=False)
+    assert (run.stdout, run.stderr) == ("[0.75, 0.67, 0.0] None\n", "")
+    assert set(tmp_path.rglob("*")) == before

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
@@ -55,3 +56,9 @@ def test_sampled_score_with_named_labels(convert, options):
 def test_unusable_labels_are_refused(labels):
     with pytest.raises(MoimError, match="label"):
         silhouette_score(np.eye(3), labels)
+
+
+def test_sparse_frame():
+    X, labels = np.random.default_rng(0).normal(size=(30, 2)), np.arange(30) % 3
+    frame = pd.DataFrame(X).astype(pd.SparseDtype(float, 0))
+    assert np.allclose(silhouette_samples(frame, labels), silhouette_samples(X, labels))

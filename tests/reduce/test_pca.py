@@ -100,3 +100,10 @@ def test_mnist_from_first_principles(mnist):
     scores = fit.transform(X[:500])
     assert np.allclose(scores[:, :2] * np.sign(scores[0, :2] * expected[0]), expected[:500])
     assert np.allclose(fit.inverse_transform(scores), X[:500])
+
+
+@pytest.mark.parametrize("scale", [1e-25, 1e20])
+@pytest.mark.parametrize("shape", [(60, 3), (8, 20)])
+def test_whitening_where_float32_cannot_hold_the_variances(scale, shape):
+    X = (np.random.default_rng(0).normal(size=shape) * scale).astype(np.float32)
+    assert np.allclose(PCA(2, whiten=True).fit_transform(X).std(axis=0, ddof=1), 1)

@@ -156,3 +156,16 @@ def test_a_row_between_two_groups_is_placed_in_one():
 def test_mistakes_are_named(options, cause):
     with pytest.raises(MoimError, match=cause):
         TSNE(**options).fit(SMALL)
+
+
+@pytest.mark.parametrize("scale", [2.0**-200, 2.0**200])
+def test_scales_beyond_float32_change_nothing(scale):
+    X = np.random.default_rng(0).normal(size=(80, 3))
+    plain, scaled = (TSNE(init="random", random_state=0).fit(X[:60] * s).transform(X * s) for s in (1, scale))
+    assert np.allclose(scaled, plain)
+
+
+@pytest.mark.parametrize(("metric", "scale"), [("manhattan", 1e60), ("correlation", np.arange(20)[:, None])])
+def test_unusable_distances_are_refused(metric, scale):
+    with pytest.raises(MoimError, match="distances"):
+        TSNE(metric=metric).fit(np.random.default_rng(0).normal(size=(20, 3)) * scale)

@@ -14,6 +14,7 @@ from sklearn.utils import Tags, check_random_state, check_symmetric
 
 from moim.cluster.kmeans import kmeans
 from moim.cluster.spectral_solver import TOLERANCE, slowest_modes
+from moim.core.distances import middle
 from moim.core.errors import MoimError
 from moim.core.neighbors_metric import MetricSearch, copies_in
 from moim.core.threads import map_blocks, thread_limit
@@ -63,8 +64,8 @@ def spectral_embedding(
 
 
 def _rbf(X: Array, gamma: float) -> Array:
-    """exp(-gamma |x - y|²), on centred float64 rows so that an offset cannot cancel the digits."""
-    rows = (X - X.mean(axis=0, dtype=np.float64)) * np.sqrt(2 * gamma)
+    """exp(-gamma |x - y|²), on float64 rows about their median, so that no offset or outlier cancels the digits."""
+    rows = np.subtract(X, middle(X), dtype=np.float64) * np.sqrt(2 * gamma)
     halves = np.einsum("ij,ij->i", rows, rows) / 2
     affinity = np.empty((len(X), len(X)))
 

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 
+from moim.core.errors import MoimError
 from moim.core.neighbors import NeighborIndex, Neighbors, neighbor_graph, origin_of
 from moim.core.rows import distinct_rows
 from moim.core.types import Array
@@ -24,7 +25,10 @@ def copies_in(X: Any) -> tuple[Array, Array]:
 
 
 class MetricSearch:
-    """Searches the rows of X. Dense Euclidean and cosine searches are moim's, and the rest scikit-learn's."""
+    """Searches the rows of X. Dense Euclidean and cosine searches are moim's, and the rest scikit-learn's.
+
+    Distances are right up to one factor, which brings dense rows of any scale within the range of float32.
+    """
 
     def __init__(self, X: Any, metric: Any = "euclidean", params: Any = None, *, exact: bool = False) -> None:
         self._metric, self._exact = metric, exact or None
@@ -34,11 +38,13 @@ class MetricSearch:
                 self._other = NearestNeighbors(metric=metric, metric_params=params).fit(X)
         else:
             self._origin = origin_of(X)
+            exponent = int(np.frexp(float(np.abs(X - self._origin).max()))[1])
+            self._unit = 2.0**exponent if X.dtype == np.float64 and abs(exponent) > 64 else 1.0
             self._points = self._prepared(X)
 
     def _prepared(self, X: Array) -> Array:
         if self._metric != "cosine":
-            return X - self._origin
+            return (X - self._origin) / self._unit
         unit = normalize(X.astype(np.float64))
         # A column of their own puts zero rows at cosine distance 1 from the others.
         return np.column_stack([unit, ~unit.any(axis=1)]).astype(np.float32)
@@ -55,6 +61,8 @@ class MetricSearch:
         if self._other is not None:
             with plain_errors():
                 distances, indices = self._other.kneighbors(queries, k)
+            if not distances.max() < np.finfo(np.float32).max:
+                raise MoimError("Some distances are undefined or beyond 3e38; scale X down, or choose another metric.")
             return Neighbors(indices.astype(np.int32), distances.astype(np.float32))
         if queries is None:
             return self._in_metric(neighbor_graph(self._points, k, exact=self._exact))

@@ -139,10 +139,9 @@ def silhouette_samples(X: Any, labels: Any, *, metric: Any = "euclidean", **kwds
     >>> silhouette_samples([[0.0], [1.0], [4.0]], [0, 0, 1]).round(2)
     array([0.75, 0.67, 0.  ])
     """
-    if metric not in ("euclidean", "l2", "cosine") or kwds or issparse(X):
+    if metric not in ("euclidean", "l2", "cosine") or kwds or issparse(X := as_matrix(None, X, sparse=True)):
         with plain_errors():
             return np.asarray(metrics.silhouette_samples(X, labels, metric=metric, **kwds))
-    X = as_matrix(None, X)
     with plain_errors():
         labels = labels if type(labels) is np.ndarray and labels.ndim == 1 else column_or_1d(labels, warn=True)
     if len(labels) != len(X) or (labels != labels).any():

@@ -145,6 +145,8 @@ class PCA(decomposition.PCA):
 
         with serial_blas() if X.shape[1] > 64 and X.size <= _SERIAL_CELLS else nullcontext():
             mean, squares, axes, total = self._solve(X, count)
+        if X.dtype == np.float32 and not 1e-25 < total / n < 1e30 and (X[0] != X).any():
+            return self._fit_matrix(X.astype(np.float64))  # float32 cannot hold the variances
         if share:
             count = min(int(np.searchsorted(np.cumsum(squares), share * total, side="right")) + 1, count)
         squares, freedom = squares[:count], max(n - 1, 1)
