@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.cluster.hierarchy import is_valid_linkage, ward
 from sklearn import cluster
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import kneighbors_graph
 
@@ -74,3 +75,12 @@ def test_tiny_inputs():
     assert sorted(AgglomerativeClustering(2).fit_predict(np.eye(2))) == [0, 1]
     with pytest.raises(MoimError, match="too few"):
         AgglomerativeClustering(6).fit(np.eye(5))
+
+
+@pytest.mark.parametrize("copies", [10, 300])
+def test_equal_rows_are_not_parted_to_reach_n_clusters(copies):
+    X = np.random.default_rng(0).normal(size=(3, 2)).repeat(copies, axis=0)
+    with pytest.warns(ConvergenceWarning, match="3 distinct rows"):
+        labels = AgglomerativeClustering(5).fit_predict(X).reshape(3, copies)
+    assert sorted(labels[:, 0]) == [0, 1, 2]
+    assert (labels == labels[:, :1]).all()

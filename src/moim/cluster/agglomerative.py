@@ -1,10 +1,12 @@
 """Agglomerative clustering: the estimator, and cuts of a tree."""
 
+import warnings
 from heapq import heappush, heappushpop
 from typing import Any
 
 import numpy as np
 from sklearn import cluster
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_memory
 
 from moim.cluster.ward import ward_tree
@@ -59,6 +61,10 @@ class AgglomerativeClustering(cluster.AgglomerativeClustering):
         if self.compute_distances or self.distance_threshold is not None:
             self.distances_ = linkage[:, 2].copy()
         self.n_clusters_ = self.n_clusters or int(np.count_nonzero(self.distances_ >= self.distance_threshold)) + 1
+        if self.n_clusters and (distinct := int(np.count_nonzero(linkage[:, 2])) + 1) < self.n_clusters:
+            message = f"X has only {distinct} distinct rows, so there are fewer groups than n_clusters."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            self.n_clusters_ = distinct
         self.labels_ = cut_tree(linkage, self.n_clusters_)
         return self
 
