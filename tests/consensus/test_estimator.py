@@ -69,6 +69,11 @@ def test_a_category_that_agrees_does_not_hide_the_groups(numbers):
     assert (fit.n_clusters_, fit.verdict_) == (3, "clear")
 
 
+def test_a_category_that_shifts_the_numbers_is_weak_structure():
+    X, y = datasets.make_blobs(400, centers=[[0, 0, 0, 0], [1, 1, 1, 1]], random_state=0)
+    assert ConsensusClustering().fit(np.column_stack([X, 2 * y])).verdict_ == "weak"
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_one_column(seed):
     X, y = datasets.make_blobs([80, 40], centers=[[0], [9]], random_state=seed)

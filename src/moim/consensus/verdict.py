@@ -27,6 +27,7 @@ FEW_VALUES = 12
 # cover the ways in which real noise differs from either reference.
 GRAPH_MARGIN = 0.05
 DENSITY_MARGIN = 0.3
+ASSOCIATION_MARGIN = 0.15
 DEVIATIONS = 2.0
 # Added to a peak's prominence, so that a ratio of two ripples is near 1.
 RIPPLE = 3.0
@@ -56,7 +57,20 @@ def measure_structure(X: Array, counts: Array, dimensions: int, seed: int) -> St
     flags = _flags(X)
     parts = (X[:, ~flags], min(dimensions, np.count_nonzero(~flags))), (X[:, flags], SHAPE_DIMENSIONS + 1)
     results = [_compare(standardised(part)[0], int(spread), seed) for part, spread in parts if part.any()]
+    if len(results) == 2:
+        results.append(_association(X[:, ~flags], X[:, flags]))
     return max(results, key=lambda result: result.margin, default=Structure(1, 1, 1))
+
+
+def _association(numbers: Array, flags: Array) -> Structure:
+    """How often rows with like numbers have the same categories, against how often any two rows do."""
+    kinds, n = distinct_rows(flags), len(flags)
+    near = neighbor_graph(numbers, 10).indices
+    found = max(float(np.mean(kinds.inverse[near] == kinds.inverse[:, None])), 1e-9)
+    chance = float(np.square(kinds.counts / n).sum())
+    margin = ASSOCIATION_MARGIN + DEVIATIONS / np.sqrt(chance * n * near.shape[1] / 2)
+    # It shows that there is something to find, not that the groups lie apart: never more than just past the bar.
+    return Structure(found, chance, max(chance * float(np.exp(margin)), 0.99 * found))
 
 
 def _compare(X: Array, dimensions: int, seed: int) -> Structure:
