@@ -55,8 +55,8 @@ def measure_structure(X: Array, counts: Array, dimensions: int, seed: int) -> St
     X = standardised(X)[0]
     # Any category parts the graph, by chance more or less cleanly, so categories and numbers are judged apart.
     flags = _flags(X)
-    parts = (X[:, ~flags], min(dimensions, np.count_nonzero(~flags))), (X[:, flags], SHAPE_DIMENSIONS + 1)
-    results = [_compare(standardised(part)[0], int(spread), seed) for part, spread in parts if part.any()]
+    parts = (X[:, ~flags], min(dimensions, int(np.sum(~flags)))), (X[:, flags], SHAPE_DIMENSIONS + 1)
+    results = [_compare(standardised(part)[0], spread, seed) for part, spread in parts if part.any()]
     if len(results) == 2:
         results.append(_association(X[:, ~flags], X[:, flags]))
     return max(results, key=lambda result: result.margin, default=Structure(1, 1, 1))
