@@ -77,7 +77,7 @@ def _read_state(archive: zipfile.ZipFile, size: int, path: Path) -> State:
     if index["version"] > VERSION:
         raise _Newer(
             f"{path} is a version {int(index['version'])} model and moim {__version__} reads up to version {VERSION}. "
-            "Upgrade with: pip install --upgrade moim"
+            "Upgrade moim to open it."
         )
     if sum(member.file_size for member in archive.filelist) > size:
         raise ValueError("its parts are larger than the file")

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from moim.core.privacy import mask
 from moim.core.threads import map_tasks
 from moim.core.types import Array
 
@@ -98,10 +99,13 @@ def spelling(values: pl.Series) -> pl.Series:
 
 
 def _levels(column: pl.Series) -> list[str]:
-    """The commonest values. In all but a tiny table a value seen once is left out: it may be somebody's name."""
+    """The commonest values, which the model saves, so none with a phone number or the like in it.
+
+    In all but a tiny table a value seen once is left out too: it may be somebody's name.
+    """
     counts = column.cast(pl.String).alias("level").drop_nulls().value_counts()
     counts = counts.filter(pl.col("count") > (len(column) >= 20)).sort("count", "level", descending=[True, False])
-    return counts["level"].head(LEVELS).to_list()
+    return [level for level in counts["level"].head(LEVELS) if mask(level) == level]
 
 
 def _shared_unit(names: tuple[str, ...], low: Array, high: Array) -> float:

@@ -1,7 +1,7 @@
 """Finds the table on a sheet: below any title, above any total, without the empty rows and columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -152,14 +152,21 @@ def under_header(body: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, tupl
     frame.columns = column_names(cells[j] for j in kept)
     if frame.width == 1:  # here an empty string, unlike an empty line, is somebody's empty answer
         return frame.drop_nulls(), header.notes
-    empty = np.arange(frame.height)
-    for column in frame:
-        if len(empty):
-            empty = empty[_blank(column.gather(empty)).to_numpy()]
-    if len(empty):
-        frame = frame[np.delete(np.arange(frame.height), empty)]
+    frame = _without(frame, _blank)
+    names, height = {name: cells[j] or "" for name, j in zip(frame.columns, kept, strict=True)}, frame.height
+    frame = _without(frame, lambda column: column.cast(pl.String).fill_null("") == names[column.name])
+    repeats = [f"Repeats of the header ({height - frame.height:,}) were left out."] * (frame.height < height)
     frame, notes = _without_totals(frame)
-    return frame, (*header.notes, *notes)
+    return frame, (*header.notes, *repeats, *notes)
+
+
+def _without(frame: pl.DataFrame, test: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
+    """The frame less the rows whose every cell passes the test."""
+    rows = np.arange(frame.height)
+    for column in frame:
+        if len(rows):
+            rows = rows[test(column.gather(rows)).to_numpy()]
+    return frame[np.delete(np.arange(frame.height), rows)] if len(rows) else frame
 
 
 def _without_totals(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
