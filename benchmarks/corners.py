@@ -87,14 +87,14 @@ def inputs(data: Path) -> dict[str, tuple[str, Callable[[int], pl.DataFrame]]]:
     }
 
 
-def command(clock: Clock, *arguments: object) -> tuple[float, float]:
-    """The seconds and peak megabytes of one `moim` command."""
+def command(clock: Clock, *arguments: object) -> float:
+    """The seconds of one `moim` command."""
     start = clock()
     child = subprocess.Popen([sys.executable, "-m", "moim", *map(str, arguments)], stdout=subprocess.DEVNULL)
     _, child.returncode, usage = os.wait4(child.pid, 0)
     if child.returncode:
         raise SystemExit(f"moim {arguments} failed")
-    return usage.ru_utime + usage.ru_stime if clock is time.process_time else clock() - start, usage.ru_maxrss / 1024
+    return usage.ru_utime + usage.ru_stime if clock is time.process_time else clock() - start
 
 
 def through_python(path: Path, clock: Clock) -> tuple[dict[str, float], Counter[str]]:
@@ -130,9 +130,8 @@ def main_job(name: str, kind: str, frame: pl.DataFrame, clock: Clock, *, command
         times, stages = through_python(path, clock)
         line = {"Input": name, "Shape": f"{frame.height:,} x {frame.width}"}
         if commands:
-            seconds, megabytes = command(clock, "analyze", path, "-o", folder / "fit")
-            line |= {"`moim analyze`": f"{seconds:.1f}", "Peak MB": f"{megabytes:.0f}"}
-            line["`moim assign`"] = f"{command(clock, 'assign', folder / 'fit', path, '-o', folder / 'new')[0]:.1f}"
+            line["`moim analyze`"] = f"{command(clock, 'analyze', path, '-o', folder / 'fit'):.1f}"
+            line["`moim assign`"] = f"{command(clock, 'assign', folder / 'fit', path, '-o', folder / 'new'):.1f}"
     slowest = ", ".join(f"{title.lower()} {seconds:.1f}" for title, seconds in stages.most_common(3))
     return line | {call: f"{seconds:.2f}" for call, seconds in times.items()} | {"Slowest stages": slowest}
 
