@@ -15,6 +15,8 @@ from moim.consensus.views import FEW_ROWS, Views
 from moim.core.threads import map_tasks
 from moim.core.types import Array
 
+# A row on which less than this much of the weight voted follows its neighbours, not the few members who did.
+QUORUM = 0.1
 # Graph members draw ragged borders through overlapping groups, and cut fewer edges by doing so. A Gaussian mixture's
 # smooth borders replace them if they cut at most this many times as much, at the tight and at the loose scale.
 MIXTURE_ALLOWANCE = (2.0, 1.2)
@@ -48,7 +50,7 @@ def elect(views: Views, votes: Sequence[Vote], ballots: Ballots, k: int) -> Arra
 
     starts = ["average", "ward"] + [""] * int(best.max() < k)
     labels = max(map_tasks(settled, starts), key=lambda result: result[:2])[2]
-    unheard = np.diff(ballots.H.indptr) == 0
+    unheard = ballots.H @ ballots.weights[ballots.owner] < QUORUM
     return _fill_in(views, labels, unheard)
 
 
