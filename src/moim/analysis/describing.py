@@ -12,13 +12,12 @@ from moim.analysis.grouping import Grouping
 from moim.analysis.placing import Placed, Totals
 from moim.core.types import Array
 from moim.describe.profiles import over_represented, profile_table, ratings
-from moim.describe.topics import describe_topics
+from moim.describe.topics import N_BORDERLINE, N_TYPICAL, describe_topics
 from moim.describe.trends import trends
 from moim.features.table import TableEncoder
 from moim.report.data import Group
 from moim.tables.roles import Roles
 
-N_TYPICAL, N_BORDERLINE = 5, 3
 # A table's typical rows are sought among this many of a group's.
 _CANDIDATES = 2_000
 

@@ -20,6 +20,7 @@ from moim.analysis.placing import Placed, Totals
 from moim.analysis.result import Result, beside
 from moim.analysis.run import Run
 from moim.consensus.anchors import Placement
+from moim.consensus.ballots import by_size
 from moim.consensus.fit import Consensus, fit_consensus
 from moim.consensus.novelty import new_themes
 from moim.consensus.sample import fit_rows
@@ -187,12 +188,12 @@ def find_themes(model: Model, features: Features, placement: Placement, placed: 
     theme = features.spread(
         new_themes(features.matrix, placement, model.anchors, topics=model.roles.text is not None), -1
     )
-    sizes = np.bincount(theme + 1, minlength=1)[1:]
-    if not len(sizes):
+    order = by_size(theme[theme >= 0])
+    if not len(order):
         return theme, []
-    theme = np.append(np.argsort(np.argsort(-sizes, kind="stable")), -1)[theme]
+    theme = np.append(order, -1)[theme]
     taken = {name for grouping in model.groupings.values() for name in grouping.names}
-    return theme, [g.name for g in portray(features, placed, theme, len(sizes), model.roles, model.encoder, taken)]
+    return theme, [g.name for g in portray(features, placed, theme, len(order), model.roles, model.encoder, taken)]
 
 
 def _with_label(table: Table, values: Any) -> tuple[Table, str]:
