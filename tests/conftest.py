@@ -2,6 +2,9 @@ from pathlib import Path
 
 import pytest
 
+from moim.core.errors import MoimError
+from moim.features.text.models import ENGLISH_MODEL, load_reader
+
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 
@@ -15,3 +18,11 @@ def data_file():
         return DATA / name
 
     return find
+
+
+@pytest.fixture(scope="session")
+def english_model():
+    try:
+        return load_reader(ENGLISH_MODEL)
+    except MoimError:
+        pytest.skip("the English model cannot be downloaded")

@@ -238,9 +238,11 @@ def test_an_edited_model_is_refused_or_works(kind, fitted, tmp_path):
     assert refused > 12
 
 
-@pytest.mark.parametrize("kind", KINDS)
-def test_a_version_1_model_still_gives_its_answers(kind):
+@pytest.mark.parametrize("kind", [*KINDS, "minilm"])
+def test_a_version_1_model_still_gives_its_answers(kind, request):
+    if kind == "minilm":  # the default for English
+        request.getfixturevalue("english_model")
     folder = Path(__file__).parent / "version_1"
     expected = pl.read_csv(folder / f"{kind}.csv")
-    rows = moim.load(folder / f"{kind}.moim").assign(expected.drop(ADDED)).rows
+    rows = moim.load(folder / f"{kind}.moim").assign(expected[:, : expected.columns.index("group")]).rows
     assert_frame_equal(rows.select(expected.columns), expected, check_dtypes=False, abs_tol=0.02)

@@ -3,9 +3,6 @@ import itertools
 import numpy as np
 import pytest
 
-from moim.core.errors import MoimError
-from moim.features.text.models import ENGLISH_MODEL, load_reader
-
 # Model-written: every opening of a subject with every ending of it.
 KOREAN = [
     (
@@ -48,11 +45,3 @@ def korean():
 @pytest.fixture(scope="session")
 def english():
     return _corpus(ENGLISH)
-
-
-@pytest.fixture(scope="session")
-def english_model():
-    try:
-        return load_reader(ENGLISH_MODEL)
-    except MoimError:
-        pytest.skip("the English model cannot be downloaded")
