@@ -11,6 +11,7 @@ from moim.consensus import evidence
 from moim.consensus.ballots import Ballots
 from moim.consensus.landmarks import silhouette
 from moim.consensus.nesting import nest
+from moim.consensus.policy import ROWS
 from moim.consensus.scoreboard import Tally
 from moim.consensus.tree import average_linkage
 from moim.consensus.views import build_views
@@ -41,7 +42,7 @@ def test_silhouette_is_scikit_learns(rng):
 
 
 def test_cut_shares(rng):
-    views = build_views(rng.normal(size=(100, 4)), np.ones(100), False, 0)
+    views = build_views(rng.normal(size=(100, 4)), np.ones(100), ROWS, 0)
     labels = rng.integers(3, size=100)
     edges = np.zeros((100, 100))
     np.put_along_axis(edges, views.graph.indices, np.exp(-np.arange(30) / evidence.DECAYS[1]), axis=1)

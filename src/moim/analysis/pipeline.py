@@ -23,6 +23,7 @@ from moim.consensus.anchors import Placement
 from moim.consensus.ballots import by_size
 from moim.consensus.fit import Consensus, fit_consensus
 from moim.consensus.novelty import new_themes
+from moim.consensus.policy import COMMENTS, ROWS
 from moim.consensus.sample import fit_rows
 from moim.core.errors import MoimError
 from moim.core.progress import stage
@@ -111,8 +112,8 @@ def roles_of(table: Table, options: Options) -> Roles:
 
 
 def vote(rows: Array, counts: Array, *, roles: Roles, options: Options) -> Consensus:
-    topics = roles.text is not None
-    return fit_consensus(rows, counts=counts, n_clusters=options.n_groups, topics=topics, seed=options.random_state)
+    policy = ROWS if roles.text is None else COMMENTS
+    return fit_consensus(rows, counts=counts, n_clusters=options.n_groups, policy=policy, seed=options.random_state)
 
 
 def draw_map(consensus: Consensus, options: Options) -> Array:
@@ -186,7 +187,7 @@ def place_table(model: Model, table: Table, vectors: Any = None) -> tuple[Featur
 def find_themes(model: Model, features: Features, placement: Placement, placed: Placed) -> tuple[Array, list[str]]:
     """Each input row's new theme, largest first, or -1; and the themes' names."""
     theme = features.spread(
-        new_themes(features.matrix, placement, model.anchors, topics=model.roles.text is not None), -1
+        new_themes(features.matrix, placement, model.anchors, policy=ROWS if model.roles.text is None else COMMENTS), -1
     )
     order = by_size(theme[theme >= 0])
     if not len(order):

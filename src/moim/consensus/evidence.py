@@ -15,9 +15,6 @@ from moim.core.types import Array
 DECAYS = (1.0, 10.0)
 # Edge weight added to every cluster's cut, so that a large clean cluster counts for more than a tiny clean one.
 PRIOR_CUTS = (0.05, 0.5)
-# A vote that cuts twice as much as the best at its granularity counts 2 ** -SHARPNESS. At 0 all count alike.
-SHARPNESS = 3.0
-TOPIC_SHARPNESS = 1.5
 # Votes that join separate parts of the graph all cut nothing; this much regard for compactness tells them apart.
 SPREAD_POWER = 0.25
 # Finer votes must cut more. A vote is compared with a coarser one as if the cut grew with this power of their ratio.
@@ -57,9 +54,8 @@ def _cost(views: Views, labels: Array) -> float:
     sums, sizes = (gather @ views.axes).astype(np.float64), np.maximum(gather.sum(axis=1), 1e-9)
     total = np.einsum("ij,ij->i", views.axes, views.axes) @ views.mass
     spread = 1 - (np.square(sums).sum(axis=1) / sizes).sum() / total
-    # A comment's very nearest neighbours are its rewordings, which say nothing of where a topic ends.
     cuts = cut_shares(views, labels)
-    conductance = (cuts[:, 1] if views.is_topics else np.sqrt(cuts.prod(axis=1))).mean()
+    conductance = (np.sqrt(cuts.prod(axis=1)) if views.policy.counts_tight_cuts else cuts[:, 1]).mean()
     return float(np.log(conductance) + SPREAD_POWER * np.log(max(spread, 1e-4)))
 
 
@@ -69,7 +65,7 @@ def weigh(views: Views, votes: Sequence[Vote]) -> Array:
     costs = np.array(map_tasks(lambda vote: _cost(views, vote.labels), votes))
     costs[log_ks == 0] = costs.max() + 10
     best = (costs + GRANULARITY_SLOPE * np.abs(log_ks[:, None] - log_ks)).min(axis=1)
-    return np.exp((TOPIC_SHARPNESS if views.is_topics else SHARPNESS) * (best - costs))
+    return np.exp(views.policy.sharpness * (best - costs))
 
 
 def nearness(ks: Array, k: int) -> Array:

@@ -12,6 +12,7 @@ from moim.consensus.evidence import say_at, weigh
 from moim.consensus.levels import choose_levels, granularities, most_groups, recommend, score_levels
 from moim.consensus.members import Panel, Vote, default_panel
 from moim.consensus.nesting import nest
+from moim.consensus.policy import ROWS, Policy
 from moim.consensus.scoreboard import Member, Tally, scoreboard
 from moim.consensus.tree import Tree
 from moim.consensus.verdict import Structure, measure_structure
@@ -100,21 +101,21 @@ def fit_consensus(
     counts: Array | None = None,
     n_clusters: int | None = None,
     given: list[Vote] | None = None,
-    topics: bool = False,
+    policy: Policy = ROWS,
     seed: int = 0,
 ) -> Consensus:
     """Vote twice: at every granularity, to choose the level and nest the groups; then at that level, to draw them.
 
-    X holds distinct rows in random order, and `counts` how often each occurs. `topics` says that they are comments.
-    `given` votes replace those of the built-in members.
+    X holds distinct rows in random order, and `counts` how often each occurs. `given` votes replace those of the
+    built-in members.
     """
     if len(X) == 1:
         return _lone_row(X, _shortfall(n_clusters, 1, 1))
-    counts = np.ones(len(X), np.int64) if counts is None or topics else counts
+    counts = counts if counts is not None and policy.counts_copies else np.ones(len(X), np.int64)
     mass = np.sqrt(counts * np.minimum(counts, np.sort(counts)[-HEAVIEST:][0]).astype(np.float64))
 
     stage("Finding neighbours")
-    views = build_views(X, mass, topics, seed)
+    views = build_views(X, mass, policy, seed)
     most = min(len(X), max(most_groups(counts), 2 * (n_clusters or 0)))
 
     stage("Voting")
@@ -129,10 +130,10 @@ def fit_consensus(
     evidence = say_at(weigh(views, finalists), np.array([vote.n_groups for vote in finalists]), k)
     final = Ballots.of([vote.labels for vote in finalists], evidence)
     labels = elect(views, finalists, final, k)
-    if given is None and k > 1 and not topics:
+    if given is None and k > 1 and policy.tries_mixture:
         labels = smoothed(views, labels, finalists[0].labels)
     if given is None and n_clusters is None:
-        labels = without_crumbs(views, labels if topics else with_islands(views, labels))
+        labels = without_crumbs(views, with_islands(views, labels) if policy.keeps_islands else labels)
     k = int(labels.max()) + 1
 
     leaf, tree = nest(ballots, labels, mass, most)
@@ -146,7 +147,7 @@ def fit_consensus(
     return Consensus(
         anchors,
         tree,
-        choose_levels(scores, k, tree.n_leaves, topics),
+        choose_levels(scores, k, tree.n_leaves, policy),
         graph,
         views.layouts[0],
         scores,

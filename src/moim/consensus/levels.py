@@ -10,6 +10,7 @@ from moim.cluster.modes import Modes
 from moim.consensus.ballots import Ballots
 from moim.consensus.evidence import nearness, say_at
 from moim.consensus.landmarks import draw_landmarks, n_parted, silhouette, vote_tree
+from moim.consensus.policy import Policy
 from moim.consensus.views import Views
 from moim.core.threads import map_tasks
 from moim.core.types import Array
@@ -22,7 +23,7 @@ EVERY_LEVEL = 24
 # About the prominence that chance gives a density peak; gaps between lesser peaks mean nothing.
 CHANCE_PROMINENCE = 0.3
 # Many rows can bear out a dozen groups where few can bear out a handful. Between those two, a level's score is scaled
-# by a power of k: none at EVEN_ROWS, LEANING at ten times as many (and for comments), minus LEANING at a tenth.
+# by a power of k: none at EVEN_ROWS, LEANING at ten times as many, minus LEANING at a tenth.
 HANDFUL, DOZEN = 4, 12
 EVEN_ROWS = 2000
 LEANING = 0.2
@@ -30,17 +31,11 @@ LEANING = 0.2
 # is taken a little past their median, since merging two real groups loses more than splitting one.
 PEAK_POWER = 6
 PEAK_QUANTILE = 0.65
-# A topic with more of the comments than this times the members' agreement is too broad to act on, unless they are sure.
-BROAD_TOPIC = 0.28
+# No group counts as too broad at a level on which the members agree this much.
 SURE_LEVEL = 0.8
-# Another level has at least this many times more or fewer groups than the recommended one, and this much of its score.
-LEVEL_RATIO = 1.5
-LEVEL_SCORE = 0.4
 # The graph cannot see how far apart its separate parts are, so a level whose groups are compact in the rows' own space
 # scores up to this by that alone: enough to be offered, never to be recommended.
 DISTANCE_SCORE = 0.7
-# Parent topics and subtopics are always offered, this many times fewer and more.
-TOPIC_RATIOS = (2.0, 5.0)
 
 
 def most_groups(counts: Array) -> int:
@@ -65,11 +60,10 @@ def score_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: i
     A shape's level is where the density peaks run out and the trusted members agree. Elsewhere it is where groups lie
     apart in the layouts and members agree, those at this granularity above all.
     """
-    marks = draw_landmarks(views.mass)
+    policy, marks = views.policy, draw_landmarks(views.mass)
     ballots = ballots.rows(marks)
-    # Vague comments resemble one another a little, and average linkage would gather them all into one group.
-    method = "ward" if views.is_topics else "average"
-    tree, sizes, weights = vote_tree(1 - ballots.together(), method), np.bincount(ballots.owner), ballots.weights
+    tree = vote_tree(1 - ballots.together(), policy.linkage)
+    sizes, weights = np.bincount(ballots.owner), ballots.weights
     most = min(most, n_parted(tree))
     if most < 2:
         return {1: 1.0}
@@ -81,7 +75,7 @@ def score_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: i
         spaces = [pdist(layout[marks]) for layout in views.layouts]
         distances = squareform(np.sum([space / space.mean() for space in spaces], axis=0, dtype=np.float32))
     rows = squareform(pdist(views.axes[marks]).astype(np.float32))
-    leaning = LEANING * (1 if views.is_topics else np.clip(np.log10(len(views.X) / EVEN_ROWS), -1, 1))
+    leaning = LEANING * np.clip(np.log10(len(views.X) / EVEN_ROWS), policy.least_leaning, 1)
 
     def judge(k: int) -> tuple[float, float]:
         near = nearness(sizes, k)
@@ -98,8 +92,8 @@ def score_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: i
             at_level = np.average(agreement, weights=near)
             evidence = max(silhouette(distances, labels), 1e-3) * (agreement @ weights) * at_level**2
             evidence *= np.clip(k, HANDFUL, DOZEN) ** leaning
-            if views.is_topics and at_level < SURE_LEVEL:
-                evidence *= min(1, BROAD_TOPIC * at_level * len(labels) / np.bincount(labels).max()) ** 3
+            if policy.broad_share and at_level < SURE_LEVEL:
+                evidence *= min(1, policy.broad_share * at_level * len(labels) / np.bincount(labels).max()) ** 3
         # Two far halves are easy to agree on and say little.
         return float(evidence * (1 - 1 / k)) + 1e-12, float(silhouette(rows, labels) * trusted**2)
 
@@ -124,10 +118,12 @@ def recommend(scores: dict[int, float], is_shape: bool) -> int:
     return best if is_shape else list(rivals)[np.searchsorted(votes, PEAK_QUANTILE * votes[-1])]
 
 
-def choose_levels(scores: dict[int, float], k: int, n_leaves: int, topics: bool) -> dict[str, int]:
+def choose_levels(scores: dict[int, float], k: int, n_leaves: int, policy: Policy) -> dict[str, int]:
     """The recommended level between a coarser and a finer one, where there are such."""
-    least, most = TOPIC_RATIOS if topics else (LEVEL_RATIO, np.inf)
-    offered = scores if topics else {j: value for j, value in _peaks(scores).items() if value >= LEVEL_SCORE}
+    least, most = policy.level_ratios
+    offered = list(scores)
+    if policy.level_score is not None:
+        offered = [j for j, score in _peaks(scores).items() if score >= policy.level_score]
 
     def best(name: str, low: float, high: float) -> dict[str, int]:
         allowed = [j for j in offered if low <= j <= high]

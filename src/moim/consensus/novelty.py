@@ -6,6 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from moim.cluster.communities import communities
 from moim.consensus.anchors import VOTERS, Anchors, Placement
+from moim.consensus.policy import ROWS, Policy
 from moim.core.neighbors import NeighborIndex, Neighbors, neighbor_graph
 from moim.core.rows import distinct_rows
 from moim.core.types import Array
@@ -32,10 +33,6 @@ THEME_ROWS = 6
 CANDIDATE_CONTRAST = 0.22
 # A theme's mean contrast must pass this by a margin for chance. Lower makes themes of the fringes of known groups.
 THEME_CONTRAST = 0.17
-# That margin times the root of the theme's size, and the resolution at which candidates are split into themes.
-# Topics touch one another, while a table's groups have gaps between them and its neighbours overlap more by chance.
-TOPIC_MARGIN, TOPIC_RESOLUTION = 0.75, 1.0
-TABLE_MARGIN, TABLE_RESOLUTION = 1.15, 0.05
 # A row's nearest few count as its own however many anchors are nearer, or a small theme would fall apart.
 _CLOSEST = 3
 
@@ -73,7 +70,7 @@ def rare_groups(X: Array, anchors: Anchors, stranded: Array, smallest: int = RAR
     return list(filter(is_apart, _members(communities(edges.multiply(edges.T), RARE_RESOLUTION), smallest)))
 
 
-def new_themes(X: Array, placement: Placement, anchors: Anchors, *, topics: bool = False) -> Array:
+def new_themes(X: Array, placement: Placement, anchors: Anchors, *, policy: Policy = ROWS) -> Array:
     """Each row's new theme, from 0, or -1 where the anchors account for it. The rows' order changes nothing."""
     distinct = distinct_rows(X)
     fresh = distinct.first[placement.neighbors.distances[distinct.first, 0] > 0]
@@ -82,7 +79,7 @@ def new_themes(X: Array, placement: Placement, anchors: Anchors, *, topics: bool
     themes, near = np.full(len(X), -1), placement.neighbors
     if len(sample) >= THEME_ROWS:
         to_anchors = Neighbors(near.indices[sample], near.distances[sample])
-        themes[sample] = _crowds(X[sample], to_anchors, anchors.index, topics)
+        themes[sample] = _crowds(X[sample], to_anchors, anchors.index, policy)
     # A tight group of strange rows is a theme even beside a group that grew, or if the sample holds little of it.
     strays = fresh[placement.strangeness[fresh] > np.sqrt(anchors.fence)]  # the fence itself may run through it
     strays = strays[np.argsort(-placement.strangeness[strays], kind="stable")[:SECOND_LOOK_ROWS]]
@@ -99,7 +96,7 @@ def new_themes(X: Array, placement: Placement, anchors: Anchors, *, topics: bool
     return themes[distinct.first][distinct.inverse]
 
 
-def _crowds(X: Array, to_anchors: Neighbors, index: NeighborIndex, topics: bool) -> Array:
+def _crowds(X: Array, to_anchors: Neighbors, index: NeighborIndex, policy: Policy) -> Array:
     """Number the sets of new rows whose neighbours are new, while those of the anchors beside them are not.
 
     This is the nearest-neighbour two-sample test (Schilling 1986), made local. In a known group that merely grew, new
@@ -115,11 +112,11 @@ def _crowds(X: Array, to_anchors: Neighbors, index: NeighborIndex, topics: bool)
     if len(candidates) < THEME_ROWS:
         return themes
 
-    margin, resolution = (TOPIC_MARGIN, TOPIC_RESOLUTION) if topics else (TABLE_MARGIN, TABLE_RESOLUTION)
     # Themes are as fine as communities of all the rows would be, however few the candidates.
-    pieces = communities(edges[candidates][:, candidates], resolution * len(candidates) / (len(X) + len(index.points)))
+    resolution = policy.theme_resolution * len(candidates) / (len(X) + len(index.points))
+    pieces = communities(edges[candidates][:, candidates], resolution)
     for rows in _members(pieces, THEME_ROWS):
-        if contrast[candidates[rows]].mean() > THEME_CONTRAST + margin / np.sqrt(len(rows)):
+        if contrast[candidates[rows]].mean() > THEME_CONTRAST + policy.theme_margin / np.sqrt(len(rows)):
             themes[candidates[rows]] = themes.max() + 1
     for _ in range(2):  # rows at a theme's edge have less contrast, and join by their closest neighbours
         around = np.where(is_near, themes[among.indices], -1)

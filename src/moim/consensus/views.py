@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from moim.consensus.policy import Policy
 from moim.core.neighbors import Neighbors, neighbor_graph
 from moim.core.threads import map_tasks
 from moim.core.types import Array
@@ -19,8 +20,6 @@ FEW_ROWS = 30
 # With this many directions or fewer there are enough rows to measure density, and shapes can be told by its valleys.
 SHAPE_DIMENSIONS = 3
 SHAPE_VARIANCE = 0.99
-# Averaging a comment with its neighbours cancels the accidents of its wording. More blurs small topics.
-SMOOTHING_NEIGHBORS = 15
 
 
 @dataclass(frozen=True)
@@ -35,11 +34,11 @@ class Views:
     affinities: tuple[sparse.csr_array, ...]
     layouts: tuple[Array, ...]
     dimensions: int  # how many axes hold nearly all the variance
-    is_topics: bool
+    policy: Policy
 
     @property
     def is_shape(self) -> bool:
-        return self.dimensions <= SHAPE_DIMENSIONS and not self.is_topics
+        return self.dimensions <= SHAPE_DIMENSIONS and self.policy.seeks_shapes
 
 
 def ranked(graph: Neighbors, k: int, decay: float) -> sparse.csr_array:
@@ -75,12 +74,12 @@ def standardised(X: Array) -> tuple[Array, float]:
     return np.ascontiguousarray(centred / unit, np.float32), unit
 
 
-def build_views(X: Array, mass: Array, topics: bool, seed: int) -> Views:
+def build_views(X: Array, mass: Array, policy: Policy, seed: int) -> Views:
     """Every view of two or more distinct rows."""
     X, unit = standardised(X)
     graph = neighbor_graph(X, NEIGHBORS)
-    if topics and len(X) > FEW_ROWS:
-        X = X + ranked(graph, min(SMOOTHING_NEIGHBORS, len(X) // 20), np.inf) @ X
+    if policy.smoothing_neighbors and len(X) > FEW_ROWS:
+        X = X + ranked(graph, min(policy.smoothing_neighbors, len(X) // 20), np.inf) @ X
         X = standardised(X / (np.linalg.norm(X, axis=1, keepdims=True) + 1e-12))[0]
     pca = PCA(min(*X.shape, AXES))
     axes = np.ascontiguousarray(pca.fit_transform(X))
@@ -93,4 +92,14 @@ def build_views(X: Array, mass: Array, topics: bool, seed: int) -> Views:
         return affinity, X if len(X) <= FEW_ROWS else graph_layout(affinity, axes, 2 * seed + mutual)
 
     affinities, layouts = zip(*map_tasks(lay_out, (False, True)), strict=True)
-    return Views(X, mass, axes, graph, unit, affinities, layouts, dimensions, topics)
+    return Views(
+        X=X,
+        mass=mass,
+        axes=axes,
+        graph=graph,
+        unit=unit,
+        affinities=affinities,
+        layouts=layouts,
+        dimensions=dimensions,
+        policy=policy,
+    )
