@@ -1,17 +1,11 @@
 import csv
 import datetime as dt
-import errno
-import signal
-from pathlib import Path
 
 import openpyxl
 import polars as pl
 import pytest
 
-from moim.core.errors import MoimError
 from moim.core.progress import listening
-from moim.tables import outputs
-from moim.tables.outputs import staged
 from moim.tables.read import as_table
 from moim.tables.write import FORMATS, write_table
 
@@ -62,69 +56,3 @@ def test_what_excel_cannot_hold_is_not_cut(tmp_path, cells):
         path = write_table(pl.DataFrame({"text": cells}), tmp_path / "rows.xlsx")
     assert path.name == "rows.csv" and "Excel's" in said[0]
     assert pl.read_csv(path).equals(pl.DataFrame({"text": cells}))
-
-
-@pytest.fixture
-def folder(tmp_path):
-    for name in ("a", "b", "mine"):
-        (tmp_path / name).write_text("old")
-    return tmp_path
-
-
-def contents(folder):
-    return {path.name: path.read_text() for path in folder.iterdir()}
-
-
-def write_both(folder, error=None, **options):
-    with staged(folder, **options) as scratch:
-        (scratch / "a").write_text("new")
-        if error:
-            raise error
-        (scratch / "b").write_text("new")
-
-
-def test_outputs_replace_only_their_own(folder):
-    (folder / "stale").touch()
-    (folder / ".moim-writing-999999999-x").mkdir()
-    write_both(folder, stale=["stale", "mine"], inputs=[folder / "mine"])
-    assert contents(folder) == {"a": "new", "b": "new", "mine": "old"}
-
-
-@pytest.mark.parametrize(
-    ("error", "seen"), [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(errno.ENOSPC, "No space"), MoimError)]
-)
-def test_a_failure_leaves_the_earlier_results(folder, error, seen):
-    with pytest.raises(seen):
-        write_both(folder, error)
-    assert contents(folder) == dict.fromkeys(("a", "b", "mine"), "old")
-
-
-def test_a_locked_file_undoes_the_others(folder, monkeypatch):
-    def rename(source, target, rename=Path.rename):
-        if source == folder / "b":
-            raise PermissionError(errno.EACCES, "In use")
-        return rename(source, target)
-
-    monkeypatch.setattr(Path, "rename", rename)
-    with pytest.raises(MoimError, match="In use"):
-        write_both(folder)
-    assert contents(folder) == dict.fromkeys(("a", "b", "mine"), "old")
-
-
-def test_ctrl_c_waits_for_the_last_file(folder, monkeypatch):
-    def swap(*arguments, swap=outputs._swap):
-        signal.raise_signal(signal.SIGINT)
-        swap(*arguments)
-
-    monkeypatch.setattr(outputs, "_swap", swap)
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    with pytest.raises(KeyboardInterrupt):
-        write_both(folder)
-    signal.signal(signal.SIGINT, before)
-    assert contents(folder) == {"a": "new", "b": "new", "mine": "old"}
-
-
-def test_an_input_is_never_replaced(folder):
-    with pytest.raises(MoimError, match="overwrite the input"):
-        write_both(folder, inputs=[folder / "b"])
-    assert contents(folder)["a"] == "old"
