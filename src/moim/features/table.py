@@ -37,6 +37,7 @@ _SCORE_GRID, _AXIS_GRID = 2.0**16, 2.0**20
 class TableEncoder:
     """Rows become `(scores - mean) * weight`, times `axes` if there are any. `fill` predicts a missing number.
 
+    `filled` is the share of the fitted rows that had each number; a model saved by 0.1.0 lacks it.
     `steps`, `variance` and `loadings` describe the fit and are not saved.
     """
 
@@ -46,6 +47,7 @@ class TableEncoder:
     fill: Array | None
     axes: Array | None
     image_side: int | None
+    filled: Array | None = None
     steps: dict[str, tuple[str, ...]] = field(default_factory=dict)
     variance: tuple[float, ...] = ()
     loadings: dict[str, tuple[float, ...]] = field(default_factory=dict)
@@ -78,6 +80,7 @@ class TableEncoder:
             fill,
             axes.astype(np.float32) if reduced else None,
             _image_side(layout, covariance),
+            1 - moments.missing[: len(layout.numbers)] / moments.count,
             _steps(layout, moments, frame, reduced),
             tuple(variance.tolist()),
             dict(zip(names, map(tuple, axes[:, :2].tolist()), strict=True)),
@@ -129,7 +132,8 @@ class TableEncoder:
         layout = vars(self.layout) | {"numbers": list(self.layout.numbers)}
         del layout["step"]
         layout["categories"] = [{"name": name, "levels": levels} for name, levels in self.layout.categories.items()]
-        return layout | {name: getattr(self, name) for name in ("mean", "weight", "fill", "axes", "image_side")}
+        saved = ("mean", "weight", "fill", "axes", "image_side", "filled")
+        return layout | {name: getattr(self, name) for name in saved}
 
     @classmethod
     def from_state(cls, state: State) -> "TableEncoder":
@@ -142,7 +146,8 @@ class TableEncoder:
         axes = None if state["axes"] is None else state["axes"].reshape(layout.width, state["axes"].shape[1])
         if not (layout.scale > 0).all() or state["image_side"] not in (None, math.sqrt(len(numbers))):
             raise ValueError("a scale or the image size is out of range")
-        return cls(layout, mean, weight, fill, axes, state["image_side"])
+        filled = None if state.get("filled") is None else state["filled"].reshape(len(numbers))
+        return cls(layout, mean, weight, fill, axes, state["image_side"], filled)
 
 
 def _weights(layout: Layout, moments: Moments, covariance: Array | None) -> Array:
