@@ -4,7 +4,7 @@ from pathlib import Path
 import moim
 
 LAYERS = [
-    "cli", "analysis", "tables", "features", "consensus", "describe", "report", "cluster", "reduce", "metrics", "core",
+    "cli", "analysis", "features", "consensus", "describe", "report", "tables", "cluster", "reduce", "metrics", "core",
 ]  # fmt: skip
 
 

@@ -4,7 +4,6 @@ In every function `labels` holds each row's group, from 0 to k - 1, or -1 for a 
 """
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,6 +14,7 @@ from scipy import special
 from moim.core.privacy import mask
 from moim.core.types import Array
 from moim.report.data import CategoryTrait, NumberTrait, Rating
+from moim.tables.words import numbered_names
 
 _TRAITS = 5
 # Effects run from -1 to 1: the chance that a group's row is above another row, less the chance that it is below.
@@ -49,8 +49,7 @@ def profile_table(features: pl.DataFrame, labels: Array, k: int, language: str =
     """Each group's name, no two alike, and the features that set it apart, in their own units."""
     phrases = _PHRASES.get(language, _PHRASES["en"])
     numeric = features.select(pl.selectors.numeric())
-    stems = Counter(re.sub(r"\d+", "", name) for name in numeric.columns)
-    if max(stems.values(), default=0) >= max(_MEANINGLESS, 0.9 * features.width):
+    if numbered_names(numeric.columns, max(_MEANINGLESS, 0.9 * features.width)):
         return [Profile(phrases["group"].format(group), ()) for group in range(k)]
     members = [np.flatnonzero(labels == group) for group in range(k)]
     contrasts = _number_contrasts(numeric, members)

@@ -9,8 +9,9 @@ import polars as pl
 from moim.core.privacy import mask
 from moim.core.threads import map_tasks
 from moim.core.types import Array
+from moim.tables.levels import LEVELS, spelling
+from moim.tables.words import numbered_names
 
-LEVELS = 30  # a category's commonest values, which get an indicator each
 # Standard scores past this grow as a logarithm: a far row stays far without squeezing all the others together.
 TAIL = 4.0
 # A column is logged past this skewness, if its middle half leans the same way. Lower also bends lopsided mixtures.
@@ -93,11 +94,6 @@ class Layout:
         return scores
 
 
-def spelling(values: pl.Series) -> pl.Series:
-    """What the values of a category are matched by: neither case, nor width, nor a full stop at the end."""
-    return values.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
-
-
 def _levels(column: pl.Series) -> list[str]:
     """The commonest values, which the model saves, so none with a phone number or the like in it.
 
@@ -115,8 +111,7 @@ def _shared_unit(names: tuple[str, ...], low: Array, high: Array) -> float:
         return 0.0
     widest, typical = spread.max(), np.median(spread)
     middle = ((low + high) / 2)[high > low]
-    stems = [name.rstrip("0123456789") for name in names]
-    numbered = stems.count(stems[len(stems) // 2]) >= 0.9 * len(stems)
+    numbered = bool(numbered_names(names, 0.9 * len(names)))
     if len(names) <= 3:
         alike = (numbered or {name.lower() for name in names} <= set("xyz")) and widest <= 4 * spread.min()
     elif numbered and len(names) >= 48:

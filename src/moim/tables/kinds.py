@@ -7,9 +7,9 @@ from typing import Literal, TypeAlias
 import polars as pl
 
 from moim.core.privacy import mask
-from moim.features.table_layout import spelling
 from moim.tables import words
 from moim.tables.dates import read_days
+from moim.tables.levels import spelling
 from moim.tables.numbers import MISSING, Numbers, is_missing
 
 Kind: TypeAlias = Literal["number", "category", "date", "text", "id", "constant", "empty", "other"]
@@ -33,10 +33,7 @@ _PERSONAL_NUMBER = r"^(?:(?:82)?10\d{8}|\d{0,2}(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01]
 
 def series_names(names: Sequence[str]) -> set[str]:
     """The names that belong to a long numbered series, such as pixel0 to pixel783."""
-    stems: dict[str, list[str]] = {}
-    for name in names:
-        stems.setdefault(re.sub(r"\d+", "0", name), []).append(name)
-    return {name for members in stems.values() if len(members) >= _SERIES for name in members}
+    return words.numbered_names(names, _SERIES)
 
 
 def as_text(column: pl.Series) -> pl.Series:

@@ -7,11 +7,11 @@ import polars as pl
 
 from moim.core.errors import MoimError
 from moim.core.types import State
-from moim.features.table_layout import LEVELS
 from moim.tables import words
 from moim.tables.columns import Column, Role, ambiguous_date, holds_numbers, parsed, survey, vector_parts
 from moim.tables.dates import read_days
 from moim.tables.kinds import Kind, as_categories, prose_size
+from moim.tables.levels import LEVELS
 from moim.tables.numbers import is_missing, plain_numbers
 from moim.tables.table import Table
 

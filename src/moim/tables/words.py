@@ -2,12 +2,21 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 
 def key(name: str) -> str:
     """Lower-case words with single spaces, so that `Body_Mass (g)` and `bodyMass(g)` are one name."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", name))
     return " ".join(re.findall(r"[^\W_]+|[#%]", spaced.lower()))
+
+
+def numbered_names(names: Sequence[str], at_least: float) -> set[str]:
+    """The names in each series of `at_least` that differ only in their digits, such as pixel0 to pixel783."""
+    series: dict[str, list[str]] = {}
+    for name in names:
+        series.setdefault(re.sub(r"\d+", "", name), []).append(name)
+    return {name for members in series.values() if len(members) >= at_least for name in members}
 
 
 COMMENT = re.compile(
