@@ -1,13 +1,22 @@
 PYTHON ?= python3
 BIN := .venv/bin
+LOWEST := .venv-lowest
 
-.PHONY: demo test lint
+.PHONY: demo test test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/moim demo
 
 test: .venv/installed
 	$(BIN)/pytest
+
+# The demo and a quick part of the tests, on the oldest versions that pyproject.toml allows.
+test-lowest: export NUMBA_CACHE_DIR := $(CURDIR)/$(LOWEST)/numba
+test-lowest: $(LOWEST)/installed
+	rm -rf $(LOWEST)/demo
+	$(LOWEST)/bin/moim demo -o $(LOWEST)/demo
+	$(LOWEST)/bin/pytest -q tests/tables tests/core tests/cluster
+	$(LOWEST)/bin/pytest -q tests -k version_1
 
 lint: .venv/installed
 	$(BIN)/ruff check .
@@ -17,4 +26,10 @@ lint: .venv/installed
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch $@
+
+$(LOWEST)/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(PYTHON) .ci/lowest.py > $(LOWEST)/floors.txt
+	$(LOWEST)/bin/python -m pip install --quiet --requirement $(LOWEST)/floors.txt --editable ".[dev]"
 	touch $@

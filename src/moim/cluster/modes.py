@@ -26,7 +26,8 @@ class Modes:
         radii = radii.astype(np.float64) + 1e-6 * (radii.mean() or 1)
         reach = np.maximum(np.maximum(radii[:, None], radii[graph.indices]), graph.distances)
         reach += LENGTH_SHARE * graph.distances
-        edges = sparse.csr_array((reach.ravel(), graph.indices.flatten(), np.arange(n + 1) * k), (n, n))
+        starts = np.arange(n + 1, dtype=np.int32) * k  # before 1.17.1, SciPy's spanning tree refuses 64-bit indices
+        edges = sparse.csr_array((reach.ravel(), graph.indices.flatten(), starts), (n, n))
         forest = minimum_spanning_tree(edges, overwrite=True).tocoo()
         order = np.argsort(forest.data, kind="stable")
         heads, tails = forest.row[order], forest.col[order]

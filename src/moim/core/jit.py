@@ -10,9 +10,26 @@ from contextlib import suppress
 from typing import Any
 
 import numba
+from numba.core.caching import FunctionCache
 
 # Lets sums vectorise while keeping infinities and NaN meaningful.
 _FAST_MATH = {"reassoc", "contract", "arcp", "nsz", "afn"}
+
+
+class _ForgivingCache(FunctionCache):
+    """Numba's cache on disk, except that a damaged file or a full disk only costs the time to compile."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # unpickling damaged bytes may raise anything
+            with suppress(OSError):
+                self.flush()  # an empty index, so that the next save mends the files
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # saving reads the index too
+            super().save_overload(sig, data)
 
 
 def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -21,7 +38,7 @@ def _compiler(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     def decorate(function: Callable[..., Any]) -> Any:
         compiled = numba.njit(**options)(function)  # noqa: TID251
         with suppress(RuntimeError):  # no writable folder: compile in every process instead
-            compiled.enable_caching()
+            compiled._cache = _ForgivingCache(function)
         return compiled
 
     return decorate

@@ -2,7 +2,9 @@
 
 import json
 import os
+import threading
 from collections.abc import Sequence
+from concurrent.futures import Future
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Protocol
@@ -34,6 +36,26 @@ def _no_telemetry() -> None:
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
 
+def _check_reachable(url: str) -> None:
+    """Ask once, and wait as long as HF_HUB_ETAG_TIMEOUT says (10 seconds). A download would retry for minutes.
+
+    The wait is on a thread, because a socket's timeout starts anew for each of a host's addresses.
+    """
+    import huggingface_hub as hub
+
+    seconds = min(hub.constants.HF_HUB_ETAG_TIMEOUT, threading.TIMEOUT_MAX)
+    outcome: Future[Any] = Future()
+
+    def ask() -> None:
+        try:
+            outcome.set_result(hub.get_session().head(url, follow_redirects=True, timeout=seconds))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=ask, daemon=True).start()
+    outcome.result(seconds)
+
+
 def _fetch(file: str) -> Path:
     import huggingface_hub as hub
 
@@ -41,6 +63,7 @@ def _fetch(file: str) -> Path:
     if isinstance(cached, str):
         return Path(cached)
     notice(f"Downloading {file} of the English model {ENGLISH_MODEL}, once")
+    _check_reachable(hub.hf_hub_url(ENGLISH_MODEL, file, revision=_REVISION))
     return Path(hub.hf_hub_download(ENGLISH_MODEL, file, revision=_REVISION))
 
 
