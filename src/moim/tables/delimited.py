@@ -4,7 +4,6 @@ import csv
 import io
 import re
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -17,47 +16,57 @@ from moim.core.errors import MoimError
 from moim.core.progress import notice
 from moim.tables import words
 from moim.tables.header import HEAD_ROWS, find_header, under_header
+from moim.tables.quotes import standard_quotes
 from moim.tables.table import Table, check_width
 
 _ENCODINGS = ["utf_8", "utf_16", "cp949", "cp1252"]
 _SEPARATORS = "\t;,|"  # on a tie the earlier wins: commas also occur inside numbers and sentences
 _NO_SEPARATOR = "\x1f"
 _HEAD_CHARS = 2_000_000
+_MOST_BROKEN = 0.2  # of the characters outside ASCII. Past this share the encoding is wrong, and not the file
+_SPARE_COLUMNS = 50  # how far past the table's width a row is searched for cells
 
 
-def read_text(path: Path, encoding: str | None) -> str:
-    """The file's text, without a byte-order mark or the code fence of something pasted from a chat."""
-    raw = path.read_bytes()
+def read_text(path: Path, encoding: str | None) -> tuple[str, tuple[str, ...]]:
+    """The text, without a byte-order mark or the code fence of something pasted from a chat, and any note on it."""
+    raw, notes = path.read_bytes(), []
     if encoding:
         try:
-            text = raw.decode(encoding)
-        except (LookupError, UnicodeError) as error:
-            raise MoimError(f"{path.name} cannot be read as {encoding} ({error}). Give another --encoding.") from None
+            text = raw.decode(encoding, errors="replace")
+        except LookupError:
+            raise MoimError(f"There is no encoding {encoding!r}. Give another --encoding, such as cp949.") from None
+        if "\ufffd" in text and (broken := text.count("\ufffd") - raw.decode(encoding, "ignore").count("\ufffd")):
+            if broken > max(3, _MOST_BROKEN * (len(text) - len(text.encode("ascii", "ignore")))):
+                raise MoimError(
+                    f"{path.name} is not in {encoding}: {broken:,} characters fail. Give another --encoding."
+                )
+            notes.append(f"Broken characters in {path.name} ({broken:,}) were read as \ufffd.")
     else:
         # Comments are messy, so no amount of mess rules an encoding out, and bytes are never valid UTF-8 by chance.
         found = charset_normalizer.from_bytes(raw, threshold=1e9, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
         best = min(found, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
         text = str(best)
-        if best is None or text.count("\0", 0, 40) * 4 > len(text[:40]):
+        if best is None or _is_garbled(text, best.encoding):
             raise MoimError(
-                f"{path.name} is not text in UTF-8, UTF-16, CP949 or Windows-1252. If it is text, name its --encoding."
+                f"{path.name} has broken characters, or is not text in UTF-8, UTF-16, CP949 or Windows-1252. "
+                "Name its encoding to read it all the same: --encoding cp949 for Korean Excel, or --encoding utf-8."
             )
         if not best.encoding.startswith(("utf", "ascii")):
             notice(f"Read {path.name} as {best.encoding.upper()}; --encoding names another.")
     text = text.removeprefix("\ufeff")
     fenced = re.fullmatch(r"```\w*\r?\n(.*\n)```\s*", text, re.DOTALL)
-    return fenced[1] if fenced else text
+    return fenced[1] if fenced else text, tuple(notes)
+
+
+def _is_garbled(text: str, encoding: str) -> bool:
+    """Almost any bytes pass as Windows-1252, but true accents stand mostly alone, and no text starts with NULs."""
+    runs = re.findall(r"[^\0-\x7f]+", text) if encoding == "cp1252" else []
+    return sum(len(run) > 1 for run in runs) > max(1, len(runs) / 2) or text.count("\0", 0, 8) > 2
 
 
 def _records(text: str, separator: str) -> Any:
     csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))
-    return csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=_is_spaced(text, separator))
-
-
-def _is_spaced(text: str, separator: str) -> bool:
-    """Whether a space comes between separators and opening quotes, as in `1, "a, b"`."""
-    head = text[:20_000]
-    return f'{separator}"' not in head and bool(re.search(f'{re.escape(separator)} "[^"]+"[,;|\t\r\n]', head))
+    return csv.reader(io.StringIO(text, newline=""), delimiter=separator)
 
 
 def _is_aligned(lines: list[str]) -> bool:
@@ -68,7 +77,10 @@ def _is_aligned(lines: list[str]) -> bool:
 
 
 def _separator(head: str) -> str:
-    """The separator that cuts most rows, a header among them, into the same number of cells."""
+    """The separator that cuts most rows, a header among them, into the same number of cells.
+
+    `csv.Sniffer` is misled by titles and quoted cells, and CleverCSV cuts a single column of comments at its commas.
+    """
 
     def fit(separator: str) -> tuple[float, int]:
         rows = [row for row in islice(_records(head, separator), HEAD_ROWS) if row]
@@ -94,57 +106,40 @@ def _separator(head: str) -> str:
 
 
 def _body(text: str, separator: str, width: int, skip: int, name: str) -> pl.DataFrame:
-    """The rows after the first `skip`. Polars is fast but strict, and does not say which row it objects to."""
+    """The rows after the first `skip`."""
+
+    def read(spare: int) -> pl.DataFrame:
+        numbered = f"{separator.join(map(str, range(width + spare)))}\n{text[start:]}".encode()
+        return pl.read_csv(numbered, separator=separator, infer_schema=False, truncate_ragged_lines=spare > 0)
+
     top = text[:_HEAD_CHARS]
     above = _records(top, separator)
     list(islice(above, skip))
     start = sum(map(len, islice(io.StringIO(top, newline=""), above.line_num)))
-    if not _is_spaced(text, separator):
-        with suppress(pl.exceptions.PolarsError):
-            numbered = f"{separator.join(map(str, range(width)))}\n{text[start:]}"
-            return pl.read_csv(numbered.encode(), separator=separator, infer_schema=False)
-    return _hand_written(text, separator, width, skip, name)
-
-
-def _holds_rows(cell: str, separator: str, width: int) -> bool:
-    """Whether a cell runs on through whole rows and into one more, where a second stray quote closed it."""
-    *rows, last = cell.split("\n")[1:]
-    return separator in last and all(row.count(separator) >= width - 1 for row in rows)
-
-
-def _hand_written(text: str, separator: str, width: int, skip: int, name: str) -> pl.DataFrame:
-    """Read as a spreadsheet would, which forgives stray quotes, or name the row at fault."""
-    end = "\ue000"  # a last line that an unclosed quote would swallow
-    rows = list(islice(_records(f"{text}\n{end}", separator), skip, None))
-    if not rows or rows.pop() != [end]:
+    try:
+        return read(0)
+    except pl.exceptions.PolarsError:  # a row is too long, and Polars does not say which
+        frame = read(_SPARE_COLUMNS)
+    extra = frame[:, width:].select(pl.all().str.strip_chars().fill_null("") != "")
+    for row in extra.select(pl.any_horizontal(pl.all()).arg_true().head(1)).to_series():
         raise MoimError(
-            f'Row {skip + len(rows) + 1} of {name} opens a quote (") that never closes. Close or remove it.'
+            f"Row {skip + row + 1} of {name} has {width + _SPARE_COLUMNS - extra.row(row)[::-1].index(True)} cells "
+            f"where the table has {width}. Put quotes around cells that contain {separator!r}."
         )
-    for number, row in enumerate(rows, skip + 1):
-        if width > 1 and any(_holds_rows(cell, separator, width) for cell in row if "\n" in cell):
-            raise MoimError(
-                f'Row {number} of {name} opens a quote (") that swallows the next rows. Close or remove it.'
-            )
-        if any(cell.strip() for cell in row[width:]):
-            raise MoimError(
-                f"Row {number} of {name} has {len(row)} cells where the table has {width}. "
-                f"Put quotes around cells that contain {separator!r}."
-            )
-    columns = {str(j): [row[j] or None if j < len(row) else None for row in rows] for j in range(width)}
-    return pl.DataFrame(columns, dict.fromkeys(columns, pl.String))
+    return frame[:, :width]
 
 
 def read_delimited(path: Path, encoding: str | None) -> Table:
-    text = read_text(path, encoding)
+    text, decoding = read_text(path, encoding)
     if "\n" not in text:
         text = text.replace("\r", "\n")
     if declared := re.match(r'"?sep=(.)"?\r?\n', text):  # Excel's own hint
         text = text[declared.end() :]
     if _is_aligned(text[:_HEAD_CHARS].splitlines()[1:20]):
         text = "\n".join("\t".join(line.split()) for line in text.removeprefix("#").splitlines())
-    top = text[:_HEAD_CHARS]
-    separator = declared[1] if declared else _separator(top)
-    head = list(islice(_records(top, separator), HEAD_ROWS))
+    separator = declared[1] if declared else _separator(text[:_HEAD_CHARS])
+    text = standard_quotes(text, separator, path.name)
+    head = list(islice(_records(text[:_HEAD_CHARS], separator), HEAD_ROWS))
     if not any(cell.strip() for row in head for cell in row):
         raise MoimError(f"{path.name} is empty. Give a file with a header and at least one row.")
     check_width(max(map(len, head)))
@@ -153,4 +148,4 @@ def read_delimited(path: Path, encoding: str | None) -> Table:
     if header.cells and len(below) > 1 and all(len(row) == width + 1 for row in below) and below[0][-1].strip():
         header, width = replace(header, cells=[None, *header.cells]), width + 1  # R's row names have no name
     frame, notes = under_header(_body(text, separator, width, header.skip, path.name), header)
-    return Table(frame, path.name, "tsv" if path.suffix.lower() == ".tsv" else "csv", notes, separator)
+    return Table(frame, path.name, "tsv" if path.suffix.lower() == ".tsv" else "csv", decoding + notes, separator)

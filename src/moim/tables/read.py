@@ -130,16 +130,17 @@ def _read_parquet(path: Path) -> Table:
 
 def _read_lines(path: Path, encoding: str | None) -> Table:
     """One comment a line, unless the lines have tabs, as Excel saves a table, or only numbers, as NumPy does."""
-    lines = re.split(r"\r\n|\r|\n", read_text(path, encoding).rstrip())
+    text, notes = read_text(path, encoding)
+    lines = re.split(r"\r\n|\r|\n", text.rstrip())
     tabbed = "\t" in lines[0] and sum("\t" in line for line in lines) > 0.8 * len(lines)
     if len(lines) > 1 and (tabbed or all(re.fullmatch(r"[-+.,;\deE ]+", line) for line in lines[1:200])):
         return read_delimited(path, encoding)
-    return Table(pl.DataFrame({"text": lines if any(lines) else []}), path.name, "csv")
+    return Table(pl.DataFrame({"text": lines if any(lines) else []}), path.name, "csv", notes)
 
 
 def _read_json(path: Path, encoding: str | None) -> Table:
     """One document or one a line, whatever the suffix says."""
-    text = read_text(path, encoding)
+    text, notes = read_text(path, encoding)
     decoder, space = json.JSONDecoder(strict=False), re.compile(r"\s*")
     documents, position = [], len(text) - len(text.lstrip())
     try:
@@ -152,7 +153,7 @@ def _read_json(path: Path, encoding: str | None) -> Table:
     is_json = path.suffix.lower() == ".json"
     whole = len(documents) == 1 and (is_json or isinstance(documents[0], list))
     frame = _from_document(documents[0]) if whole else values.from_items(documents)
-    return Table(frame, path.name, "json" if is_json else "jsonl")
+    return Table(frame, path.name, "json" if is_json else "jsonl", notes)
 
 
 def _from_document(document: Any) -> pl.DataFrame:
