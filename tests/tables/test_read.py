@@ -15,6 +15,8 @@ from moim.core.errors import MoimError
 from moim.tables import table as limits
 from moim.tables import workbook
 from moim.tables.read import as_table
+from moim.tables.roles import choose_roles
+from moim.tables.write import write_table
 
 ROWS = [
     ("00123", "똠얌꿍이 맛있어요, 또 올게요", "5"),
@@ -242,3 +244,65 @@ def test_limits(read, tmp_path, monkeypatch):
     monkeypatch.setattr(workbook, "MAX_WORKBOOK_BYTES", 1000)
     with pytest.raises(MoimError, match="unpacks to"):
         as_table(tmp_path / "big.xlsx")
+
+
+def test_an_error_cell_or_a_word_among_durations_spoils_no_workbook(tmp_path):
+    rows = [[i + 0.5, dt.timedelta(minutes=i, seconds=30), dt.date(2026, 3, i + 1), f"0{i}"] for i in range(9)]
+    odd = [["#NAME?", "없음", "#NAME?", "#NAME?"], [1, dt.timedelta(hours=30), dt.date(2026, 4, 1), "x"]]
+    table = as_table(save_workbook(tmp_path / "a.xlsx", data=[["n", "took", "day", "code"], *rows, *odd]))
+    assert table.frame.row(1) == (1.5, "0:01:30", dt.date(2026, 3, 2), "01")
+    assert table.frame.row(-2) == (None, "없음", None, None)
+    assert choose_roles(table).typed(table)["took"].to_list()[-3:] == [510, None, 108_000]
+
+
+def test_times_of_day_are_no_dates_and_are_written_back_as_times(tmp_path):
+    rows = [(dt.time(9 + i, 7), dt.date(2026, 3, i + 1), dt.timedelta(hours=i**3), i + 0.5) for i in range(9)]
+    table = as_table(save_workbook(tmp_path / "a.xlsx", data=[["time", "day", "took", "n"], *rows]))
+    roles = choose_roles(table)
+    assert (roles.date, roles.features) == ("day", ("took", "n"))
+    assert as_table(write_table(table.frame, tmp_path / "b.xlsx")).frame.rows() == rows
+    again = as_table(write_table(table.frame, tmp_path / "b.csv"))
+    assert again.frame.row(3) == ("12:07:00", "2026-03-04", "27:00:00", "3.5")
+    assert choose_roles(again).features == roles.features
+
+
+@pytest.mark.parametrize(
+    ("lines", "cells"),
+    [
+        (
+            ['"27\\" 모니터"', '"32\\", 40\\" 티비"', '"끝 \\""', '"a, b"'],
+            ['27" 모니터', '32", 40" 티비', '끝 "', "a, b"],
+        ),
+        (['"C:\\"', '"a ""b"""'], ["C:\\", 'a "b"']),
+        (['"총알배송"이라더니 늦어요', '"두\n줄"', '5" 화면'], ['"총알배송"이라더니 늦어요', "두\n줄", '5" 화면']),
+    ],
+    ids=["backslashes", "a backslash that escapes nothing", "stray"],
+)
+@pytest.mark.parametrize(("separator", "newline"), [(",", "\n"), ("\t", "\r\n")])
+def test_quotes_that_are_not_standard_lose_no_row_and_no_quote(read, lines, cells, separator, newline):
+    rows = [("별점", "리뷰"), *(("1", line) for line in lines), ("2", "좋아요")]
+    for order in (1, -1):
+        frame = read(newline.join(separator.join(row[::order]) for row in rows)).frame
+        assert frame["리뷰"].to_list() == [*cells, "좋아요"]
+
+
+def test_a_space_before_a_quoted_cell(read):
+    assert read('"n", "t"\n1, "a, b"\n2, "c"\n').frame.to_dict(as_series=False) == {"n": ["1", "2"], "t": ["a, b", "c"]}
+
+
+@pytest.mark.parametrize("encoding", ["cp949", "utf-8"])
+@pytest.mark.parametrize("filler", ["배송이 늦어요", "late delivery"])
+def test_a_character_cut_in_half(read, encoding, filler):
+    whole = ("리뷰,별점\n" + f"{filler},2\n" * 50).encode(encoding)
+    raw = whole + "환불해 주세요".encode(encoding)[:-1] + b",3\n"
+    with pytest.raises(MoimError, match=r"broken characters.*--encoding cp949"):
+        read(raw)
+    table = read(raw, encoding=encoding)
+    assert table.frame.row(-1) == ("환불해 주세\ufffd", "3") and "(1)" in table.notes[0]
+
+
+def test_a_wrong_encoding_is_refused(read):
+    with pytest.raises(MoimError, match="is not in utf-8"):
+        read(as_csv([HEADER, *ROWS]).encode("cp949"), encoding="utf-8")
+    with pytest.raises(MoimError, match="--encoding"):
+        read("name,note\nZoe,good\n".encode("utf-16-le"))

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
+from moim.tables.figures import CLOCK
+
 _MONTH_NAMES = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTHS = {name: str(number) for number, name in enumerate(_MONTH_NAMES, 1)}
 _AFTER = r"(?:$|[t\s.,_(])"
@@ -18,6 +20,8 @@ _FORMS = (
 _THREE_NUMBERS = r"^(?<a>\d\d?)[-./] ?(?<b>\d\d?)[-./] ?(?<c>\d{4}|\d\d)(?:$|[t\s,]|\.$)"
 _ORDERS = {"dmy": "cba", "mdy": "cab", "ymd": "abc"}  # which of the three numbers are the year, month and day
 _LONGEST = 48  # bytes in a date with its time
+_DURATION = re.compile(r"(?i)duration|elapsed|length|spent|wait|(소요|체류|통화|대기|근무|이용|처리|재생) ?시간|기간")
+_EARLY_HOUR = 3  # a column of clock readings that are mostly earlier than this holds durations
 
 
 @dataclass(frozen=True)
@@ -87,3 +91,24 @@ def days_of_numbers(column: pl.Series) -> pl.Series:
     )
     days = pl.coalesce(count.floor().cast(pl.Int32).cast(pl.Date), digits)
     return column.to_frame().select(days).to_series().alias(column.name)
+
+
+def are_times_of_day(column: pl.Series) -> bool:
+    """Whether the column holds readings such as 09:30:00 that are not durations, which look the same."""
+    if column.dtype not in (pl.Time, pl.String):
+        return False
+    text = column.drop_nulls().cast(pl.String)
+    if not text.head(200).str.contains(CLOCK).any():
+        return False
+    hours = text.str.extract(CLOCK).cast(pl.Float64).drop_nulls().to_numpy()
+    lasting = hours.max() > 24 or (hours < _EARLY_HOUR).mean() > 0.5 or _DURATION.search(column.name)
+    return len(hours) > len(text) / 2 and not lasting
+
+
+def clock_text(durations: pl.Series) -> pl.Series:
+    """As a spreadsheet shows them: 0:01:30, or 30:00:00 for a day and a quarter."""
+    micros = pl.first().dt.total_microseconds()
+    rest = (micros.abs() % 3_600_000_000 * 1000).cast(pl.Time).dt.to_string("%M:%S%.f")
+    sign = pl.when(micros < 0).then(pl.lit("-")).otherwise(pl.lit(""))
+    text = pl.format("{}{}:{}", sign, micros.abs() // 3_600_000_000, rest)
+    return durations.to_frame().select(text).to_series().alias(durations.name)

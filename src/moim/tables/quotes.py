@@ -22,7 +22,8 @@ def standard_quotes(text: str, separator: str, name: str) -> str:
         rf'|(?P<stray>(?:{_DOUBLED}|(?!"))[^{sep}\n]*?){end}',
         re.DOTALL,
     )
-    pieces, done = [], 0
+    pieces: list[str] = []
+    done = 0
     while (quote := standard.match(text, done).end()) < len(text):  # type: ignore[union-attr]
         start = max(done, text.rfind(separator, done, quote) + 1, text.rfind("\n", done, quote) + 1)
         cell = other.match(text, start)

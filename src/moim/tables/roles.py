@@ -197,7 +197,8 @@ def choose_roles(
         old = found[name]
         if old.kind == "other" and role != "unused":
             raise MoimError(f"Column {name!r} holds {frame[name].dtype} values, which cannot be used. Pick another.")
-        settled[name] = Column(name, kind or old.kind, role, reason, old.style if style is None else style)
+        style = old.style if style is None else style
+        settled[name] = replace(old, kind=kind or old.kind, role=role, reason=reason, style=style)
 
     def free() -> list[Column]:
         return [column for name, column in found.items() if name not in settled]

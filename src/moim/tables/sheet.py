@@ -1,94 +1,51 @@
-"""Writes an Excel sheet. XlsxWriter makes the workbook, and Polars its rows, a column at a time and not a cell."""
+"""Writes an Excel sheet in which no value has changed."""
 
 import datetime as dt
-import io
-import re
-import zipfile
-from collections.abc import Collection
+import errno
 from pathlib import Path
 
 import polars as pl
 
+from moim.tables.dates import clock_text
 from moim.tables.numbers import is_missing
 
-_BLOCK_CELLS = 500_000
-_SHEET = "xl/worksheets/sheet1.xml"
-# A workbook numbers its styles from 1, in the order of their first use.
-_STYLES = ({"bold": True}, {"num_format": "yyyy-mm-dd"}, {"num_format": "yyyy-mm-dd hh:mm:ss"})
-_BOLD, _DAY, _MOMENT = 1, 2, 3
 _PLAIN = r"^-?(?:0|[1-9][0-9]{0,10})(?:\.[0-9]*[1-9])?$"
 _DAY_ZERO = dt.datetime(1899, 12, 30)
-_ESCAPES = {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {
-    chr(code): f"_x{code:04X}_" for code in (*range(9), *range(11, 32), 0xFFFE, 0xFFFF)
-}
+_FORMATS = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss", pl.Duration: "[h]:mm:ss"}
 
 
 def write_sheet(frame: pl.DataFrame, path: Path) -> None:
     """Text is written as text, never as a formula or a link. The frame must fit Excel's limits and have flat cells."""
-    from xlsxwriter.utility import xl_col_to_name
+    from rustpy_xlsxwriter import Format, write_worksheet
 
     frame = pl.DataFrame([_for_sheet(column) for column in frame])
-    letters = [xl_col_to_name(j) for j in range(frame.width)]
-    header = pl.DataFrame([frame.columns], dict.fromkeys(letters, pl.String), orient="row")
-    mixed = {j for j, column in enumerate(frame) if _is_mixed(column)}
-    large = frame.estimated_size() * 6 + frame.height * frame.width * 80 > 2**31
-    with (
-        zipfile.ZipFile(_empty_workbook(frame, path.stem)) as empty,
-        zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as book,
-    ):
-        for name in empty.namelist():
-            if name != _SHEET:
-                book.writestr(name, empty.read(name))
-        before, after = re.split(r"(?<=<sheetData>).*(?=</sheetData>)", empty.read(_SHEET).decode())
-        before = re.sub(r'(?<=<dimension ref=")[^"]*', f"A1:{letters[-1]}{frame.height + 1}", before)
-        with book.open(_SHEET, "w", force_zip64=large) as sheet:
-            sheet.write(before.encode() + _rows(header, letters, 1, text_style=_BOLD))
-            step = max(2_000, _BLOCK_CELLS // frame.width)
-            for start in range(0, frame.height, step):
-                sheet.write(_rows(frame.slice(start, step), letters, start + 2, mixed))
-            sheet.write(after.encode())
+    formats = {c.name: Format().set_num_format(_FORMATS[type(c.dtype)]) for c in frame if c.dtype.is_temporal()}
+    widths = {c.name: max(len(str(cell).encode()) for cell in (c.name, *c.head(100))) for c in frame}
+    frame = frame.with_columns(_in_days(frame[name]) for name in formats)
+    mixed = [column for column in frame if _is_mixed(column)]
+    # A frame is written fastest, but only records can hold a number and a text in one column.
+    frame = frame.with_columns(map(_numbers_and_text, mixed))
+    try:
+        with path.open("wb") as file:
+            write_worksheet(
+                frame.iter_rows(named=True) if mixed else frame,
+                file,
+                sheet_name=path.stem[:31] if path.stem.isalnum() else None,
+                freeze_row=1,
+                bold_headers=True,
+                autofilter=True,
+                column_widths={name: min(60, max(width, 6) + 3) for name, width in widths.items()},
+                column_formats=formats,
+            )
+    except RuntimeError as error:  # how the library reports a full or missing temporary folder
+        raise OSError(errno.EIO, str(error), str(path)) from None
 
 
-def _empty_workbook(frame: pl.DataFrame, name: str) -> io.BytesIO:
-    import xlsxwriter
-
-    buffer = io.BytesIO()
-    with xlsxwriter.Workbook(buffer, {"in_memory": True}) as book:
-        sheet = book.add_worksheet(name[:31] if name.isalnum() else None)
-        for row, style in enumerate(_STYLES):
-            sheet.write_number(row, 0, 0, book.add_format(style))
-        for j, column in enumerate(frame):
-            longest = max(len(str(cell).encode()) for cell in (column.name, *column.head(100)))
-            sheet.set_column(j, j, min(60, max(longest, 6) + 3))
-        sheet.freeze_panes(1, 0)
-        sheet.autofilter(0, 0, frame.height, frame.width - 1)
-    return buffer
-
-
-def _rows(
-    frame: pl.DataFrame, letters: list[str], first: int, mixed: Collection[int] = (), text_style: int = 0
-) -> bytes:
-    numbers = pl.int_range(first, first + frame.height, eager=True).cast(pl.String)
-    cells = [
-        pl.format(f'<c r="{letter}{{}}"{{}}</c>', pl.lit(numbers), _content(pl.nth(j), dtype, j in mixed, text_style))
-        for j, (letter, dtype) in enumerate(zip(letters, frame.dtypes, strict=True))
-    ]
-    rows = pl.concat_str(pl.format('<row r="{}">', pl.lit(numbers)), *cells, pl.lit("</row>"), ignore_nulls=True)
-    return bytes(frame.select(rows.str.join().cast(pl.Binary)).item())
-
-
-def _content(cell: pl.Expr, dtype: pl.DataType, mixed: bool, text_style: int) -> pl.Expr:
-    """The rest of a cell's tag, and its value."""
-    if dtype == pl.String:
-        text = cell.str.replace_all("_(x[0-9A-Fa-f]{4}_)", "_x005F_${1}").str.replace_many(_ESCAPES)
-        text = pl.format(f' s="{text_style}" t="inlineStr"><is><t xml:space="preserve">{{}}</t></is>', text)
-        return pl.when(cell.str.contains(_PLAIN)).then(pl.format("><v>{}</v>", cell)).otherwise(text) if mixed else text
-    if dtype == pl.Boolean:
-        return pl.format(' t="b"><v>{}</v>', cell.cast(pl.Int8))
-    if dtype.is_temporal():
-        days = (cell.cast(pl.Datetime) - _DAY_ZERO).dt.total_days(fractional=True)
-        return pl.format(f' s="{_DAY if dtype == pl.Date else _MOMENT}"><v>{{}}</v>', days)
-    return pl.format("><v>{}</v>", cell)
+def _in_days(column: pl.Series) -> pl.Series:
+    """Excel keeps every date, time and duration as a number of days."""
+    if column.dtype in (pl.Date, pl.Datetime):
+        return (column.cast(pl.Datetime) - _DAY_ZERO).dt.total_days(fractional=True)
+    return (column.cast(pl.Duration("ns")) if column.dtype == pl.Time else column).dt.total_days(fractional=True)
 
 
 def _is_mixed(column: pl.Series) -> bool:
@@ -99,16 +56,23 @@ def _is_mixed(column: pl.Series) -> bool:
     return 0 < len(others) < column.count() and bool(is_missing(others).all())
 
 
+def _numbers_and_text(column: pl.Series) -> pl.Series:
+    numbers = column.str.extract(_PLAIN, 0).cast(pl.Float64)
+    cells = [text if number is None else number for text, number in zip(column, numbers, strict=True)]
+    return pl.Series(column.name, cells, pl.Object)
+
+
 def _for_sheet(column: pl.Series) -> pl.Series:
     """Excel has 15 digits, no infinity, no time zone and no day before 1900. What it would change goes as text."""
     dtype = column.dtype
-    if dtype.is_float():
-        column = column.fill_nan(None)
-        fits = not column.is_infinite().any()
-    elif dtype.is_numeric():
-        fits = not (column.cast(pl.Float64).abs() >= 1e15).any()
-    elif dtype in (pl.Date, pl.Datetime):
+    if dtype.is_numeric():
+        # By way of text, a float32 0.1 stays 0.1.
+        numbers = (column.cast(pl.String) if dtype == pl.Float32 else column).cast(pl.Float64).fill_nan(None)
+        changed = numbers.is_infinite() if dtype.is_float() else numbers.abs() >= 1e15
+        return column.cast(pl.String).set(numbers.is_null(), None) if changed.any() else numbers
+    if dtype in (pl.Date, pl.Datetime):
         fits = not getattr(dtype, "time_zone", None) and column.dt.year().is_between(1901, 9999).all()
-    else:
-        fits = dtype == pl.Boolean
-    return column if fits else column.cast(pl.String)
+        return column if fits else column.cast(pl.String)
+    if dtype == pl.Duration and (column < dt.timedelta(0)).any():
+        return clock_text(column)
+    return column

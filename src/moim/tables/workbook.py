@@ -1,5 +1,6 @@
 """Excel workbooks."""
 
+import datetime as dt
 import logging
 import re
 import zipfile
@@ -10,6 +11,7 @@ import polars as pl
 
 from moim.core.errors import MoimError
 from moim.tables import words
+from moim.tables.dates import clock_text
 from moim.tables.header import HEAD_ROWS, find_header, under_header
 from moim.tables.kinds import as_text
 from moim.tables.table import MAX_WORKBOOK_BYTES, Table, check_memory
@@ -17,6 +19,10 @@ from moim.tables.table import MAX_WORKBOOK_BYTES, Table, check_memory
 # A sheet with fewer cells than this share of the largest is a cover or a legend.
 _COVER_SHARE = 0.2
 _CELL_BYTES = 32  # of the reader's grid, which has a place for every cell up to the farthest
+_DAY = r"\d{4}-\d\d-\d\d"
+_NUMBER, _MOMENT = r"^-?(?:0|[1-9]\d{0,14})(?:\.\d+)?$", rf"^{_DAY} \d\d:\d\d:\d\d(?:\.\d+)?$"
+# The first days of the calendars of Windows and of old Macs. A cell in them holds a time or a duration.
+_NO_DAYS = ((dt.date(1899, 12, 31), dt.date(1900, 2, 28)), (dt.date(1904, 1, 1), dt.date(1904, 1, 1)))
 
 logging.getLogger("fastexcel").addHandler(logging.NullHandler())  # it would report every empty column on stderr
 
@@ -69,12 +75,45 @@ def _choose(book: fastexcel.ExcelReader, wanted: str | None) -> fastexcel.ExcelS
     return _as_text(book, next(n for n, size in zip(names, sizes, strict=True) if size >= _COVER_SHARE * max(sizes)))
 
 
+def _typed(book: fastexcel.ExcelReader, name: str, skip: int, text: pl.DataFrame) -> pl.DataFrame:
+    """The rows after the first `skip`, in the types of their cells.
+
+    The reader gives up on a column with a #NAME? or with words among durations, and is then told its type.
+    """
+    dtypes: dict[str | int, fastexcel.DType] = {}
+    while True:
+        try:
+            sheet = book.load_sheet(name, header_row=None, skip_rows=skip, schema_sample_rows=None, dtypes=dtypes)
+            return sheet.to_polars()
+        except (fastexcel.CalamineCellError, fastexcel.UnsupportedColumnTypeCombinationError) as error:
+            column = re.search(r"for column (\w+)", str(error))
+            if not column or column[1] in dtypes:
+                raise
+            cells = text[column[1]].drop_nulls()
+            numbers, moments = cells.str.contains(_NUMBER).all(), cells.str.contains(_MOMENT).all()
+            dtypes[column[1]] = "float" if numbers else "datetime" if moments else "string"
+
+
+def _since_day_zero(moments: pl.Series) -> pl.Series:
+    """The time of day or the duration that a cell holds, which the reader gives as a moment after Excel's first day."""
+    moment = pl.first()
+    since = pl.coalesce(pl.when(moment.dt.date().is_between(*days)).then(moment - pl.lit(days[0])) for days in _NO_DAYS)
+    return moments.to_frame().select(since).to_series().alias(moments.name)
+
+
 def _restored(column: pl.Series, text: pl.Series) -> pl.Series:
     """Excel keeps whole numbers as floats and days as midnights, and the reader drops an N/A among either."""
-    if column.count() < text.count():
+    if column.dtype == pl.String and not column.str.contains(_MOMENT).any():
+        return column.fill_null(text)
+    if column.dtype == pl.Float64 and column.count() < text.count():
         return as_text(column).fill_null(text)
+    if column.dtype == pl.String or column.count() < text.count():
+        moments = text.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="ms", strict=False)
+        return clock_text(_since_day_zero(moments)).fill_null(text.str.replace(f"^({_DAY}) 00:00:00$", "$1"))
     if column.dtype == pl.Float64 and ((column == column.round()) & (column.abs() < 2**53)).all():
         return column.cast(pl.Int64)
+    if column.dtype == pl.Datetime and (since := _since_day_zero(column)).count() == column.count() > 0:
+        return column.dt.time() if (since < dt.timedelta(days=1)).all() else since
     if column.dtype == pl.Datetime and (column == column.dt.truncate("1d")).all():
         return column.dt.date()
     return column
@@ -92,8 +131,8 @@ def read_workbook(path: Path, sheet: str | None) -> Table:
     header = find_header(head)
     if header.skip >= text.height:
         return Table(pl.DataFrame(), path.name, "xlsx")
-    body = book.load_sheet(name, header_row=None, skip_rows=header.skip, schema_sample_rows=None).to_polars()
-    frame, notes = under_header(pl.DataFrame(map(_restored, body, text[header.skip :])), header)
+    text = text[header.skip :]
+    frame, notes = under_header(pl.DataFrame(map(_restored, _typed(book, name, header.skip, text), text)), header)
     if others := [other for other in book.sheet_names if other != name]:
         notes = (f"Read sheet {name!r}; --sheet picks another ({', '.join(map(repr, others))}).", *notes)
     return Table(frame, path.name, "xlsx", notes)

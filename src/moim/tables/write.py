@@ -7,13 +7,14 @@ import polars as pl
 
 from moim.core.errors import MoimError
 from moim.core.progress import notice
+from moim.tables.dates import clock_text
 from moim.tables.sheet import write_sheet
 
 FORMATS = ("csv", "tsv", "xlsx", "parquet", "json", "jsonl")
 EXCEL_ROWS, EXCEL_COLUMNS, EXCEL_CELL = 1_048_575, 16_384, 32_767
 
 _FORMULA = r"^(?:\s*[=+\-@＝＋－＠]|[\t\r])"
-_NEGATIVE = r"^\s*-(?:\p{Sc}?[0-9.,]+(?:[eE][-+]?[0-9]+|[%\p{Sc}원])?)?\s*$"
+_NEGATIVE = r"^\s*-(?:\p{Sc}?[0-9.,:]+(?:[eE][-+]?[0-9]+|[%\p{Sc}원])?)?\s*$"
 _FIGURES = r"^[-+0-9\s.,%()]*$"
 
 
@@ -41,9 +42,9 @@ def write_table(frame: pl.DataFrame, path: Path) -> Path:
     if kind == "xlsx":
         write_sheet(_flat(frame), path)
     elif kind in ("csv", "tsv"):
-        safe = pl.DataFrame([_defused(column) for column in _flat(frame)])
+        safe = pl.DataFrame([_defused(clock_text(c) if c.dtype == pl.Duration else c) for c in _flat(frame)])
         safe.columns = _defused(pl.Series(frame.columns)).to_list()
-        safe.write_csv(path, include_bom=True, separator="," if kind == "csv" else "\t")
+        safe.write_csv(path, include_bom=True, separator="," if kind == "csv" else "\t", time_format="%H:%M:%S%.f")
     elif kind == "parquet":
         frame.write_parquet(path)
     else:
@@ -61,7 +62,7 @@ def _flat(frame: pl.DataFrame) -> pl.DataFrame:
             return pl.Series(column.name, cells, pl.String)
         if column.dtype == pl.Binary:
             return column.bin.encode("hex")
-        if column.dtype in (pl.Duration, pl.Object):
+        if column.dtype == pl.Object:
             return pl.Series(column.name, [None if v is None else str(v) for v in column], pl.String)
         return column.cast(pl.String) if column.dtype in (pl.Categorical, pl.Enum, pl.Null) else column
 
