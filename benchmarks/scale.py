@@ -48,9 +48,9 @@ def write_comments(folder: Path, rows: int, data: Path) -> None:
 
 def run(folder: Path, output: Path, workers: int, options: dict) -> tuple[dict[str, float], float]:
     """Seconds by stage, and this process's peak memory in GB."""
-    from moim.analysis.partitioned.pipeline import analyze_folder
-    from moim.analysis.partitioned.runners import local_cluster
     from moim.core.progress import listening
+    from moim.pipeline.api import analyze_folder
+    from moim.pipeline.runners import local_cluster
 
     marks: list[tuple[str, float]] = []
 
@@ -61,7 +61,7 @@ def run(folder: Path, output: Path, workers: int, options: dict) -> tuple[dict[s
 
     if workers:
         with local_cluster(workers) as cluster, cluster.get_client() as client:
-            client.run(__import__, "moim.analysis.partitioned.tasks")
+            client.run(__import__, "moim.pipeline.tasks")
             for address, core in zip(client.nthreads(), sorted(os.sched_getaffinity(0)), strict=False):
                 client.run(pin, core, workers=[address])
             analyze(client)

@@ -9,7 +9,7 @@ from common import scatter
 import moim
 
 # The demo's comments: model-written, in Korean, from January to June.
-comments = pl.read_csv((files("moim.analysis") / "demo_data/model_written_comments.csv").read_bytes())
+comments = pl.read_csv((files("moim.cli") / "demo_data/model_written_comments.csv").read_bytes())
 is_june = pl.col("작성일") >= "2026-06"
 
 # 1. Analyse. moim finds the text, date and rating columns itself.

@@ -12,7 +12,7 @@ from sklearn.datasets import make_blobs
 import moim
 from moim.cli import main
 
-OUTPUTS = ["groups.csv", "model.moim", "report.html", "rows.csv", "summary.json"]
+OUTPUTS = ["groups.csv", "model.moim", "report.html", "rows.csv", "rows.moim", "summary.json"]
 
 
 @pytest.fixture
@@ -110,7 +110,7 @@ def test_a_run_that_fails_leaves_the_earlier_results(fault, code, run, tmp_path,
 
     run("analyze", "shops.csv", "-o", "out")
     before = contents(tmp_path / "out")
-    monkeypatch.setattr("moim.analysis.result.write_archive", fail)
+    monkeypatch.setattr("moim.results.folder.write_run", fail)
     assert run("analyze", "shops.csv", "-o", "out", "-k", "2")[0] == code
     assert contents(tmp_path / "out") == before
 
@@ -120,7 +120,7 @@ def test_the_demo_needs_no_network(run, tmp_path, monkeypatch):
     code, out, _ = run("demo")
     assert code == 0 and "model-written" in out and "▲ rising" in out
     assert json.loads((tmp_path / "moim-demo/digits/summary.json").read_bytes())["ami"] > 0.8
-    assert list(contents(tmp_path / "moim-demo/comments")) == OUTPUTS
+    assert list(contents(tmp_path / "moim-demo/comments")) == sorted([*OUTPUTS, "mentions.csv"])
 
 
 def test_help_and_import_load_nothing_heavy():

@@ -20,7 +20,7 @@ SAMPLE = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 def sample_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
-    demo = pl.read_csv((files("moim.analysis") / "demo_data/model_written_comments.csv").read_bytes())
+    demo = pl.read_csv((files("moim.cli") / "demo_data/model_written_comments.csv").read_bytes())
     comments = demo.select(comment="의견", rating="평점", date="작성일")
     comments.filter(pl.col("date") < "2026-06").write_csv("reviews.csv")
     comments.filter(pl.col("date") >= "2026-06").write_csv("next_month.csv")

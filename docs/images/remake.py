@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
-from moim.analysis import demo
+from moim.cli import demo
 
 HERE = Path(__file__).resolve().parent
 EXAMPLES = {path.name[:2]: path for path in sorted(HERE.parents[1].glob("examples/[0-9]*.py"))}

@@ -3,18 +3,19 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-import moim.analysis.forks  # noqa: F401  (must be watching before any fork)
+import moim.core.forks  # noqa: F401  (must be watching before any fork)
 
 __version__ = "0.1.0"
 
 # Each name loads its module on first use, so that `import moim` costs nothing.
 _HOMES = {
-    "analyze": "analysis.pipeline",
-    "Result": "analysis.result",
-    "Model": "analysis.model",
-    "load": "analysis.model",
-    "analyze_folder": "analysis.partitioned.pipeline",
-    "assign_folder": "analysis.partitioned.pipeline",
+    "analyze": "pipeline.api",
+    "Result": "results.result",
+    "Model": "pipeline.api",
+    "load": "pipeline.api",
+    "open": "pipeline.api",
+    "analyze_folder": "pipeline.api",
+    "assign_folder": "pipeline.api",
     "ConsensusClustering": "consensus.estimator",
     "combine": "consensus.votes",
     "co_association": "consensus.votes",
@@ -28,15 +29,9 @@ _HOMES = {
     "silhouette_samples": "metrics.silhouette",
     "MoimError": "core.errors",
 }
-__all__ = list(_HOMES)
+__all__ = [name for name in _HOMES if name != "open"]  # which `import *` would put over the built-in
 
 if TYPE_CHECKING:
-    from moim.analysis.model import Model as Model
-    from moim.analysis.model import load as load
-    from moim.analysis.partitioned.pipeline import analyze_folder as analyze_folder
-    from moim.analysis.partitioned.pipeline import assign_folder as assign_folder
-    from moim.analysis.pipeline import analyze as analyze
-    from moim.analysis.result import Result as Result
     from moim.cluster.agglomerative import AgglomerativeClustering as AgglomerativeClustering
     from moim.cluster.dbscan import DBSCAN as DBSCAN
     from moim.cluster.kmeans import KMeans as KMeans
@@ -47,8 +42,15 @@ if TYPE_CHECKING:
     from moim.core.errors import MoimError as MoimError
     from moim.metrics.silhouette import silhouette_samples as silhouette_samples
     from moim.metrics.silhouette import silhouette_score as silhouette_score
+    from moim.pipeline.api import Model as Model
+    from moim.pipeline.api import analyze as analyze
+    from moim.pipeline.api import analyze_folder as analyze_folder
+    from moim.pipeline.api import assign_folder as assign_folder
+    from moim.pipeline.api import load as load
+    from moim.pipeline.api import open as open
     from moim.reduce.pca import PCA as PCA
     from moim.reduce.tsne import TSNE as TSNE
+    from moim.results.result import Result as Result
 
 
 def __getattr__(name: str) -> Any:
@@ -59,4 +61,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return sorted([*__all__, "__version__"])
+    return sorted([*_HOMES, "__version__"])

@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from moim.describe.facts import Membership
 from moim.describe.profiles import over_represented, profile_table, ratings
 
 RNG = np.random.default_rng(0)
@@ -34,12 +35,14 @@ def test_pixels_do_not_name_groups():
 
 
 def test_ratings_skip_missing_values_and_empty_rows():
-    found = ratings(pl.DataFrame({"stars": [1, 2, None, 5, 5]}), np.array([0, 0, 0, 1, -1]), 3)
+    found = ratings(pl.DataFrame({"stars": [1, 2, None, 5, 5]}), Membership.of(np.array([0, 0, 0, 1, -1]), 3))
     assert (found[0][0].inside, found[0][0].overall, found[2]) == (1.5, pytest.approx(8 / 3), ())
 
 
 def test_only_real_excesses_are_over_represented():
     os = np.where(RNG.random(300) < np.where(LABELS == 2, 0.8, 0.2), "ios", "android")
-    found = over_represented(pl.DataFrame({"os": os, "city": RNG.choice(list("abcdefgh"), 300)}), LABELS, 3)
+    found = over_represented(
+        pl.DataFrame({"os": os, "city": RNG.choice(list("abcdefgh"), 300)}), Membership.of(LABELS, 3)
+    )
     assert [trait.value for trait in found[2]] == ["ios"]
     assert {trait.column for traits in found for trait in traits} == {"os"}

@@ -1,6 +1,6 @@
 import numpy as np
 
-from moim.describe.second import second_topics, topic_centers
+from moim.codebook.second import second_topics, topic_centers
 from moim.describe.topics import describe_topics
 from moim.features.text.encoder import fit_text
 
@@ -110,4 +110,4 @@ def test_only_a_comment_about_two_things_has_a_second_topic():
     encoder, encoded = fit_text(PHOTO + TASTE + ["배송이 늦어요", "배송 지연", "배송이 느려요", "배송 언제 와요"])
     centers = topic_centers(encoded.matrix, np.repeat(range(3), 4)[encoded.first], 3)
     new = encoder.encode(["배송은 늦고 맛은 좋아요", "배송이 늦네요", "신분증 촬영 오류"])
-    assert second_topics(new.matrix[new.inverse], np.array([2, 2, 0]), centers).tolist() == [1, -1, -1]
+    assert second_topics(new.matrix[new.inverse], np.array([2, 2, 0]), centers)[0].tolist() == [1, -1, -1]

@@ -4,10 +4,15 @@ import numpy as np
 import polars as pl
 import pytest
 
-from moim.describe.trends import trends
+from moim.describe import trends as module
+from moim.describe.facts import Membership
 
 K = 10
 MONTHS = pl.date_range(dt.date(2026, 1, 1), dt.date(2026, 12, 1), "1mo", eager=True)
+
+
+def trends(days, labels, k, counts=None):
+    return module.trends(days, Membership.of(labels, k), counts)
 
 
 def directions(weights, rng, rows=400):

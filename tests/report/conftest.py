@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+from moim.describe.facts import CategoryTrait, NumberTrait, Rating, Trend
 from moim.report import data as d
 from moim.report.html import render
 
@@ -25,9 +26,9 @@ def level(key, labels, names, parents, tag):
             stability=0.95 - 0.5 * g / len(names),
             parent=parents[g],
             keywords=[(word + tag, 1 / (i + 1)) for i, word in enumerate(name.split())],
-            traits=[d.CategoryTrait("채널" + tag, "앱" + tag, 0.7, 0.4), d.NumberTrait("평점", (1, 2, 3), (2, 3, 5))],
-            ratings=[d.Rating("평점" + tag, 2.1, 3.0)],
-            trend=d.Trend(periods, [0.1, 0.12, 0.3], int(g == 1)),
+            traits=[CategoryTrait("채널" + tag, "앱" + tag, 0.7, 0.4), NumberTrait("평점", (1, 2, 3), (2, 3, 5))],
+            ratings=[Rating("평점" + tag, 2.1, 3.0)],
+            trend=Trend(periods, [0.1, 0.12, 0.3], int(g == 1)),
             typical=np.flatnonzero(labels == g)[:3].tolist(),
             borderline=np.flatnonzero(labels == g)[3:5].tolist(),
         )
@@ -51,7 +52,7 @@ def build(n=600, k=6, tag="", **changes):
         }
     )
     rows = d.Rows(cells, points, rng.random(n), np.arange(n) % 50 == 7, points[:, ::-1], "의견" + tag, "채널" + tag)
-    members = [d.Member("consensus", k, 0.5, ari=0.9, ami=0.9), d.Member("k-means" + tag, 5, 0.4, 0.8, 0.3, 0.7, 0.8)]
+    members = [d.Score("consensus", k, 0.5, ari=0.9, ami=0.9), d.Score("k-means" + tag, 5, 0.4, 0.8, 0.3, 0.7, 0.8)]
     scores, loadings = {2: 0.3, 3: 0.4, 6: 0.7}, {"평점" + tag: (0.7, -0.2)}
     coarse = level("coarse", labels // 3, names[::3], [None] * k, tag)
     data = d.ReportData(
@@ -62,7 +63,7 @@ def build(n=600, k=6, tag="", **changes):
         rows,
         [coarse, level("recommended", labels, names, [g // 3 for g in range(k)], tag)],
         evidence=d.Evidence("clear", 0.8, 0.3, members, scores, False, (0.5, 0.3, 0.1), loadings),
-        columns=[d.Column("의견" + tag, "text", "text"), d.Column("번호" + tag, "id", "unused")],
+        columns=[d.Treatment("의견" + tag, "text", "text"), d.Treatment("번호" + tag, "id", "unused")],
         settings={"text": "의견" + tag, "n_groups": None},
         command=f"moim analyze reviews{tag}.csv",
         notes=["A note." + tag],

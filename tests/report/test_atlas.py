@@ -32,7 +32,8 @@ def test_the_palette_is_as_safe_for_colour_blind_readers_as_okabe_and_itos():
 def test_a_sample_keeps_a_tiny_group_and_the_large_groups_proportions(make_data):
     data = make_data(k=3)
     labels = np.repeat([-1, 0, 1, 2], [500, 150_000, 50_000, 30])
-    sample = sample_rows(replace(data, levels=[replace(data.main, labels=labels)]), 10_000)
+    rows = replace(data.rows, coordinates=np.where(labels < 0, np.nan, 0)[:, None])
+    sample = sample_rows(replace(data, rows=rows, levels=[replace(data.main, labels=labels)]), 10_000)
     sizes = np.bincount(labels[sample])
     assert len(set(sample)) == 10_000
     assert sizes[2] == 30

@@ -10,19 +10,10 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from moim.core.types import Array
+from moim.features.text.phrases import Phrase
 
 # Phrases are counted in this many comments of each topic: enough to tell a share of 2% from one of 5%.
 SAMPLE = 500
-
-
-class Phrase(NamedTuple):
-    """A few words of a comment."""
-
-    key: str  # the same for every inflection and word order
-    text: str
-    terms: tuple[str, ...]  # its content words
-    fitness: float  # how well its shape serves as a name; 1 for a noun phrase
-    subject: str = ""  # of a phrase that passes judgement: what on
 
 
 class Usage(NamedTuple):

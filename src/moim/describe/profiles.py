@@ -1,6 +1,6 @@
 """What a table's columns say about groups: names, the columns that set them apart, ratings and categories.
 
-In every function `labels` holds each row's group, from 0 to k - 1, or -1 for a row to leave out.
+`labels` holds each row's group, from 0 to k - 1, or -1 for a row to leave out.
 """
 
 import re
@@ -13,7 +13,7 @@ from scipy import special
 
 from moim.core.privacy import mask
 from moim.core.types import Array
-from moim.report.data import CategoryTrait, NumberTrait, Rating
+from moim.describe.facts import CategoryTrait, Description, Membership, NumberTrait, Rating
 from moim.tables.words import numbered_names
 
 _TRAITS = 5
@@ -30,12 +30,6 @@ _PHRASES = {
 
 
 @dataclass(frozen=True)
-class Profile:
-    name: str
-    traits: tuple[NumberTrait | CategoryTrait, ...]
-
-
-@dataclass(frozen=True)
 class _Contrast:
     """A number, or one value of a category, and its effect in each group."""
 
@@ -45,12 +39,12 @@ class _Contrast:
     shares: Array | None = None  # of a value: in each group, then overall
 
 
-def profile_table(features: pl.DataFrame, labels: Array, k: int, language: str = "en") -> list[Profile]:
+def profile_table(features: pl.DataFrame, labels: Array, k: int, language: str = "en") -> list[Description]:
     """Each group's name, no two alike, and the features that set it apart, in their own units."""
     phrases = _PHRASES.get(language, _PHRASES["en"])
     numeric = features.select(pl.selectors.numeric())
     if numbered_names(numeric.columns, max(_MEANINGLESS, 0.9 * features.width)):
-        return [Profile(phrases["group"].format(group), ()) for group in range(k)]
+        return [Description(phrases["group"].format(group)) for group in range(k)]
     members = [np.flatnonzero(labels == group) for group in range(k)]
     contrasts = _number_contrasts(numeric, members)
     for column in features.select(~pl.selectors.numeric()):
@@ -67,7 +61,7 @@ def profile_table(features: pl.DataFrame, labels: Array, k: int, language: str =
         return NumberTrait(name, _quartiles(features[name].gather(members[group])), overall[name])
 
     return [
-        Profile(name, tuple(trait(contrast, group) for contrast in ranked[group][:_TRAITS]))
+        Description(name, traits=tuple(trait(contrast, group) for contrast in ranked[group][:_TRAITS]))
         for group, name in enumerate(_names(ranked, contrasts, phrases))
     ]
 
@@ -170,28 +164,28 @@ def _names(ranked: list[list[_Contrast]], contrasts: list[_Contrast], phrases: d
     return [f"{name} ({names[:i].count(name) + 1})" if names.count(name) > 1 else name for i, name in enumerate(names)]
 
 
-def ratings(columns: pl.DataFrame, labels: Array, k: int) -> list[tuple[Rating, ...]]:
+def ratings(columns: pl.DataFrame, members: Membership) -> list[tuple[Rating, ...]]:
     """Each group's mean of each numeric column, beside the overall mean."""
+    k, (rows, labels) = members.k, members.with_base()
     found: list[list[Rating]] = [[] for _ in range(k)]
     for column in columns.select(pl.selectors.numeric()):
-        values = column.to_numpy().astype(float)
-        known = np.isfinite(values) & (labels >= 0)
-        sums, counts = np.bincount(labels[known], values[known], k), np.bincount(labels[known], minlength=k)
-        for group in np.flatnonzero(counts):
-            found[group].append(
-                Rating(column.name, float(sums[group] / counts[group]), float(sums.sum() / counts.sum()))
-            )
+        values = column.to_numpy().astype(float)[rows]
+        known = np.isfinite(values)
+        sums, counts = np.bincount(labels[known], values[known], k + 1), np.bincount(labels[known], minlength=k + 1)
+        for group in np.flatnonzero(counts[:k]):
+            found[group].append(Rating(column.name, float(sums[group] / counts[group]), float(sums[k] / counts[k])))
     return [tuple(group) for group in found]
 
 
-def over_represented(columns: pl.DataFrame, labels: Array, k: int) -> list[Sequence[CategoryTrait]]:
+def over_represented(columns: pl.DataFrame, members: Membership) -> list[Sequence[CategoryTrait]]:
     """The values of the text columns that are commoner in each group than chance allows, largest excess first."""
+    k, (rows, labels) = members.k, members.with_base()
     found: list[list[CategoryTrait]] = [[] for _ in range(k)]
     categories = columns.select(pl.col(pl.String))
     for column in categories:
-        values, table = _crosstab(column, labels, k)
+        values, table = _crosstab(column.gather(rows), labels, k + 1)
+        table, overall = table[:, :k], table[:, k] / max(table[:, k].sum(), 1)
         sizes = table.sum(axis=0)
-        overall = table.sum(axis=1) / max(sizes.sum(), 1)
         inside = table / np.maximum(sizes, 1)
         commoner = (inside >= _LIFT * overall[:, None]) | (inside >= overall[:, None] + _SHOWN_EFFECT)
         for j, group in zip(*np.nonzero(commoner & (inside >= 0.05) & (table >= 3)), strict=True):

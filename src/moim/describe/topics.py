@@ -1,15 +1,16 @@
 """What each topic of comments is: its name, its keywords, and comments to read."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
 
 from moim.core.types import Array
+from moim.describe.facts import Description
 from moim.describe.names import keywords, name_topics
-from moim.describe.phrases import SAMPLE, Phrase, count_phrases, direction
+from moim.describe.phrases import SAMPLE, count_phrases, direction
+from moim.features.text.phrases import Phrase
 
 N_TYPICAL, N_BORDERLINE = 5, 3
 # Comments that share more of their words than this are copies of one another.
@@ -29,22 +30,13 @@ class Comments(Protocol):
     def phrases(self, row: int) -> Sequence[Phrase]: ...
 
 
-@dataclass(frozen=True)
-class Topic:
-    """Examples are rows of the comments' matrix."""
-
-    name: str
-    keywords: tuple[tuple[str, float], ...]
-    typical: tuple[int, ...]
-    borderline: tuple[int, ...]
-
-
 def describe_topics(
     comments: Comments, labels: Array, confidence: Array, n_topics: int, *, taken: Collection[str] = ()
-) -> list[Topic]:
+) -> list[Description]:
     """Describe topics 0 to `n_topics` - 1. Comments labelled -1 serve only as contrast; no name is one of `taken`.
 
-    Each distinct comment counts once, so repeating one does not put its words into a name.
+    Each distinct comment counts once, so repeating one does not put its words into a name. Examples are rows of the
+    comments' matrix.
     """
     order = np.argsort(labels, kind="stable")
     rest, *members = np.split(order, np.searchsorted(labels[order], np.arange(n_topics)))
@@ -59,7 +51,7 @@ def describe_topics(
         typical = _varied(comments, sample[np.argsort(-merit, kind="stable")], N_TYPICAL)
         doubtful = sample[np.lexsort((closeness, confidence[sample]))]
         borderline = _varied(comments, doubtful[~np.isin(doubtful, typical)], N_BORDERLINE)
-        topics.append(Topic(name, keywords(usage), typical, borderline))
+        topics.append(Description(name, keywords(usage), typical=typical, borderline=borderline))
     return topics
 
 

@@ -5,7 +5,7 @@ import polars as pl
 from scipy import special
 
 from moim.core.types import Array
-from moim.report.data import Trend
+from moim.describe.facts import Membership, Trend
 
 _UNITS = {"1d": "%Y-%m-%d", "1w": "%Y-%m-%d", "1mo": "%Y-%m", "1q": "%Y Q%q", "1y": "%Y"}
 _MOST_PERIODS = 36
@@ -15,21 +15,23 @@ _BORROWED_PERIODS = 12  # how many periods of its own the other groups' burstine
 _LEAST_RATIO = 1.25  # of shares: in a large file, smaller changes are real but of no interest
 
 
-def trends(days: pl.Series, labels: Array, k: int, counts: Array | None = None) -> list[Trend | None]:
-    """One trend for each of `k` groups, or None for all if the rows span fewer than two periods.
+def trends(days: pl.Series, members: Membership, counts: Array | None = None) -> list[Trend | None]:
+    """One trend for each group, or None for all if the rows span fewer than two periods.
 
-    A label of -1 or a null day leaves its row out. With `counts`, each row stands for that many.
+    A null day leaves its row out. With `counts`, each row stands for that many.
     """
-    rows = pl.DataFrame({"day": days, "group": labels, "count": np.ones(len(labels)) if counts is None else counts})
-    rows = rows.drop_nulls().filter(pl.col("group") >= 0).group_by("day", "group").agg(pl.col("count").sum())
-    most = np.clip(float(rows["count"].sum()) / _ROWS_PER_PERIOD, 6, _MOST_PERIODS)
+    k, (row, group) = members.k, members.with_base()
+    weight = np.ones(len(row)) if counts is None else counts[row]
+    rows = pl.DataFrame({"day": days.gather(row), "group": group, "count": weight})
+    rows = rows.drop_nulls().group_by("day", "group").agg(pl.col("count").sum())
+    most = np.clip(float(rows.filter(group=k)["count"].sum()) / _ROWS_PER_PERIOD, 6, _MOST_PERIODS)
     unit = next((unit for unit in _UNITS if rows["day"].dt.truncate(unit).n_unique() <= most), "1y")
     starts, period = np.unique(rows["day"].dt.truncate(unit).cast(pl.Int32).to_numpy(), return_inverse=True)
     if len(starts) < 2:
         return [None] * k
-    table = np.zeros((k, len(starts)))
+    table = np.zeros((k + 1, len(starts)))
     np.add.at(table, (rows["group"].to_numpy(), period), rows["count"].to_numpy())
-    totals = table.sum(axis=0)
+    table, totals = table[:k], table[k]
     periods = tuple(pl.Series(starts).cast(pl.Date).dt.to_string(_UNITS[unit]))
     curves = [_logistic(hits, totals) for hits in table]
     scatter = [_pearson(hits, totals, curve) for hits, curve in zip(table, curves, strict=True)]

@@ -22,7 +22,7 @@ _SPOT_ROWS = 200
 def sample_rows(data: ReportData, limit: int) -> Array:
     """Positions of at most `limit` non-empty rows, in order: a uniform draw, topped up for the small groups."""
     labels = data.levels[-1].labels
-    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(~np.isnan(data.rows.coordinates[:, 0])))
     by_group = np.argsort(labels[shuffled], kind="stable")
     grouped = labels[shuffled][by_group]
     rank = np.empty_like(by_group)

@@ -23,4 +23,7 @@ def directions(data: ReportData) -> list[int]:
     urn = (n_now + n_before, sizes + np.round(before * n_before), n_now)
     chance = 2 * np.where(change > 0, hypergeom.sf(sizes - 1, *urn), hypergeom.cdf(sizes, *urn))
     moved = (chance < FALSE_ALARM / len(groups)) & (np.abs(change) >= MIN_CHANGE * before)
-    return [int(sign) * (not group.new) for group, sign in zip(groups, np.sign(change) * moved, strict=True)]
+    return [
+        int(sign) * (not (group.new or group.general))
+        for group, sign in zip(groups, np.sign(change) * moved, strict=True)
+    ]

@@ -5,44 +5,9 @@ from dataclasses import dataclass, field
 
 import polars as pl
 
+from moim.codebook.mentions import Mentions
 from moim.core.types import Array
-
-
-@dataclass(frozen=True)
-class NumberTrait:
-    """A numeric column that sets a group apart, in the column's own units."""
-
-    column: str
-    inside: tuple[float, float, float]  # the group's lower quartile, median and upper quartile
-    overall: tuple[float, float, float]  # the same over all rows
-
-
-@dataclass(frozen=True)
-class CategoryTrait:
-    """A category that is commoner in a group than overall."""
-
-    column: str
-    value: str
-    inside: float  # share of the group's rows
-    overall: float  # share of all rows
-
-
-@dataclass(frozen=True)
-class Rating:
-    """The mean of a rating column."""
-
-    column: str
-    inside: float
-    overall: float
-
-
-@dataclass(frozen=True)
-class Trend:
-    """A group's share of the rows in each period."""
-
-    periods: Sequence[str]  # as they are shown, such as "2026-03"
-    shares: Sequence[float]
-    direction: int = 0  # 1 rising, -1 falling, 0 neither beyond chance
+from moim.describe.facts import CategoryTrait, NumberTrait, Rating, Trend
 
 
 @dataclass(frozen=True)
@@ -50,10 +15,12 @@ class Group:
     """One group. Labels and parents refer to it by its position in the level."""
 
     name: str
-    size: int
+    size: int  # the rows that mention it
     number: int | None = None  # as the user knows it, where a merge has left gaps; otherwise its position
     stability: float | None = None
     parent: int | None = None  # its group in the next coarser level
+    general: bool = False  # it holds what says nothing specific: listed last, and not a finding
+    words: Sequence[str] = ()  # that put a comment in it
     keywords: Sequence[tuple[str, float]] = ()  # heaviest first
     traits: Sequence[NumberTrait | CategoryTrait] = ()
     ratings: Sequence[Rating] = ()
@@ -71,8 +38,9 @@ class Level:
 
     key: str  # "coarse", "recommended" or "fine"
     groups: Sequence[Group]
-    labels: Array  # each of `Rows`' position in `groups`; -1 for an empty row
+    labels: Array  # each of `Rows`' main group, as a position in `groups`; -1 if it has none
     agreement: Array | None = None  # (k, k) mean share of votes that join two groups' rows
+    mentions: Mentions | None = None  # of `groups` by `Rows`, where `labels` do not say it all
 
 
 @dataclass(frozen=True)
@@ -80,7 +48,7 @@ class Rows:
     """The input's rows in order, or a sample of them where they do not fit in memory."""
 
     cells: pl.DataFrame  # parsed columns to show, so no IDs; may have no columns
-    coordinates: Array  # (n, 2) t-SNE
+    coordinates: Array  # (n, 2) t-SNE; NaN for an empty row
     confidence: Array
     outliers: Array
     pca: Array | None = None  # (n, 2)
@@ -91,7 +59,7 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Member:
+class Score:
     """A line of the scoreboard. The consensus is the one without a weight."""
 
     name: str
@@ -104,7 +72,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Column:
+class Treatment:
     """What was done to an input column. All but the name are codes that `strings/*.toml` put into words."""
 
     name: str
@@ -120,7 +88,7 @@ class Evidence:
     verdict: str  # "clear", "weak" or "none"
     structure: float
     reference: float  # `structure` on data without groups
-    members: Sequence[Member] = ()
+    members: Sequence[Score] = ()
     scores: Mapping[int, float] = field(default_factory=dict)  # number of groups -> score
     k_given: bool = False  # the user chose the number of groups
     variance: Sequence[float] = ()  # share explained by each principal axis
@@ -141,7 +109,9 @@ class ReportData:
     evidence: Evidence | None = None
     n_rows_before: int | None = None  # in an assign run: how many rows the model was fitted on
     verdict_before: str | None = None  # and its verdict on them
-    columns: Sequence[Column] = ()
+    n_misfits: int = 0  # and how many rows are outliers or in a new theme
+    mismatches: Sequence[str] = ()  # and how the rows differ from what the model can read
+    columns: Sequence[Treatment] = ()
     settings: Mapping[str, object] = field(default_factory=dict)  # option -> value
     command: str = ""  # a shell command or Python call that repeats the run
     notes: Sequence[str] = ()

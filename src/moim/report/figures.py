@@ -68,6 +68,12 @@ def _scatter(data: ReportData, words: Words, points: Array, title: str) -> go.Fi
         marker = {"color": colour, "size": size, "opacity": 0.8, "symbol": symbols}
         x, y = drawn[own].T
         traces.append(trace(x=x, y=y, mode="markers", name=names[group], marker=marker, text=hover[own]))
+    if (loose := labels < 0).any():
+        x, y = drawn[loose].T
+        marker = {"color": _GREY, "size": size}
+        traces.append(
+            trace(x=x, y=y, mode="markers", name=words.for_script()["no_group"], marker=marker, text=hover[loose])
+        )
     spots = name_spots(data.main, points, positions)
     annotations = [
         {"x": drawn[spot, 0], "y": drawn[spot, 1], "text": names[group], "showarrow": False, "bgcolor": "white"}

@@ -7,12 +7,12 @@ import numpy as np
 from scipy.cluster.hierarchy import leaves_list, linkage
 
 from moim.core.types import Array
-from moim.report.data import Column, Group
+from moim.report.data import Group, Treatment
 
 
 def by_size(groups: Sequence[Group]) -> list[int]:
-    """Positions: new themes, then the other groups, each from the largest down."""
-    return sorted(range(len(groups)), key=lambda i: (not groups[i].new, -groups[i].size))
+    """Positions: new themes, then the other groups, each from the largest down, and a general one last."""
+    return sorted(range(len(groups)), key=lambda i: (not groups[i].new, groups[i].general, -groups[i].size))
 
 
 def kin_order(agreement: Array) -> list[int]:
@@ -28,9 +28,9 @@ def heaviest(loadings: Mapping[str, Sequence[float]], limit: int = 8) -> dict[st
     return dict(sorted(loadings.items(), key=lambda item: -math.hypot(*item[1][:2]))[:limit])
 
 
-def treated_alike(columns: Sequence[Column]) -> list[list[Column]]:
+def treated_alike(columns: Sequence[Treatment]) -> list[list[Treatment]]:
     """Columns gathered by what was done to them, the unused ones last."""
-    gathered: dict[tuple[str, ...], list[Column]] = {}
+    gathered: dict[tuple[str, ...], list[Treatment]] = {}
     for column in sorted(columns, key=lambda column: column.role == "unused"):
         gathered.setdefault((column.role, column.kind, *column.steps), []).append(column)
     return list(gathered.values())

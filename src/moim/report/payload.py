@@ -9,6 +9,7 @@ from moim.core.types import Array
 from moim.report.atlas import PALETTE, RAMP, name_spots, sample_rows
 from moim.report.cells import Cells, pictures, row_numbers, shown_cells
 from moim.report.data import ReportData
+from moim.report.spans import shown_mentions
 
 # More points than this add no visible detail, and make zooming stutter.
 MAX_POINTS = 50_000
@@ -58,6 +59,7 @@ def _row_columns(data: ReportData, positions: Array) -> dict[str, Any]:
     return {
         "numbers": row_numbers(data, positions).tolist(),
         "labels": {level.key: level.labels[positions].tolist() for level in data.levels},
+        "mentions": {level.key: shown_mentions(data, level, positions) for level in data.levels},
         "views": {view: _on_grid(points[positions]) for view, points in _views(data).items()},
         "confidence": np.round(rows.confidence[positions] * 100).astype(int).tolist(),
         "outliers": rows.outliers[positions].astype(int).tolist(),

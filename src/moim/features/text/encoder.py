@@ -11,11 +11,10 @@ from moim.core.errors import MoimError
 from moim.core.progress import stage
 from moim.core.threads import serial_blas
 from moim.core.types import Array, State
-from moim.describe.phrases import Phrase
 from moim.features.text import korean, recipes
 from moim.features.text.clean import Answers, clean, distinct_answers
 from moim.features.text.models import ENGLISH_MODEL, is_onnx
-from moim.features.text.phrases import find_phrases
+from moim.features.text.phrases import Phrase, find_phrases
 from moim.features.text.views import Batch, View, scatter, unit, view_from_state, view_state
 from moim.features.text.words import Tokens, Word, collect, english_share, mostly_latin, plain_word, split, stem
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from moim.describe.phrases import Phrase
 from moim.features.text import korean, lexicon
 from moim.features.text.words import MAJOR, Word, stem
 
@@ -18,6 +17,16 @@ _CUT, _LINKED = 0.7, 0.93
 # The gain of saying what is wrong. More names a mixed topic by its complaints.
 _COMPLAINT = 1.4
 _TROUBLE = frozenset(map(stem, lexicon.TROUBLE))
+
+
+class Phrase(NamedTuple):
+    """A few words of a comment."""
+
+    key: str  # the same for every inflection and word order
+    text: str
+    terms: tuple[str, ...]  # its content words
+    fitness: float  # how well its shape serves as a name; 1 for a noun phrase
+    subject: str = ""  # of a phrase that passes judgement: what on
 
 
 def find_phrases(sentence: Sequence[Word]) -> list[Phrase]:

@@ -53,7 +53,12 @@ function numberScheme(values, format = cellText) {
 }
 
 function currentScheme() {
-  if (state.colour === "group") return { index: data.labels[state.level], colours: level().colours };
+  if (state.colour === "group") {
+    // A comment that mentions the picked group takes its colour, whatever its main one.
+    const [picked, none] = [state.pick?.group, level().colours.length];
+    const index = everyRow.map((row) => (mentionOf(row, picked) ?? mentionsOf(row)[0] ?? [none])[0]);
+    return { index, colours: [...level().colours, NO_COLOUR] };
+  }
   if (state.colour === "plain") return { index: everyRow.map(() => 0), colours: ["#8a92a1"] };
   if (state.colour === "confidence") return rampScheme(data.confidence, 0, 100, (value) => `${value}%`);
   const { kind, values } = data.columns[state.colour];

@@ -14,6 +14,9 @@ const state = { level: data.level, view: "tsne", colour: "group", pick: null, qu
 
 const level = () => data.levels[state.level];
 const groupOf = (row) => data.labels[state.level][row];
+// Each is [group] or, where only a part of the comment says so, [group, start, end]. The main one is first.
+const mentionsOf = (row) => data.mentions[state.level][row] ?? (groupOf(row) < 0 ? [] : [[groupOf(row)]]);
+const mentionOf = (row, group) => mentionsOf(row).find(([own]) => own === group);
 const say = (key, blanks = {}) => data.words[key].replace(/\$(\w+)/g, (_, name) => blanks[name]);
 const count = (n) => n.toLocaleString("en-US");
 const clamp = (value, low, high) => Math.min(high, Math.max(low, value));
@@ -29,9 +32,10 @@ function tinted(node, colour) {
   return node;
 }
 
-function groupName(row) {
-  const group = groupOf(row);
-  return tinted(element("span", { className: "dotted" }, level().names[group]), level().colours[group]);
+function groupNames(row) {
+  const dotted = (name, colour) => tinted(element("span", { className: "dotted" }, name), colour);
+  const names = mentionsOf(row).map(([group]) => dotted(level().names[group], level().colours[group]));
+  return names.length ? names : [dotted(say("no_group"), NO_COLOUR)];
 }
 
 function cellText(value) {

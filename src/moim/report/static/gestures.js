@@ -24,7 +24,7 @@ function showTip(row) {
   if (data.outliers[row]) facts.push(say("outlier"));
   const pairs = others.flatMap(({ name, values }) => [element("dt", {}, name), element("dd", {}, cellText(values[row]))]);
   tip.replaceChildren(
-    groupName(row),
+    ...groupNames(row),
     data.pictures.length ? element("img", { src: data.pictures[row], alt: "" }) : "",
     comments ? element("p", {}, comments.values[row] ?? "") : "",
     element("dl", {}, ...pairs),
@@ -39,7 +39,7 @@ function showTip(row) {
 // A click lists the point's group, starting with that row and its neighbours.
 function click(point) {
   const row = rowUnder(point);
-  if (row === null) return pick(null);
+  if (row === null || groupOf(row) < 0) return pick(null);
   const gap = (other) => (other === row ? -1 : squareGap(other, screenXs[row], screenYs[row]));
   pickGroup(groupOf(row), (a, b) => gap(a) - gap(b));
 }

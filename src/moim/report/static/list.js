@@ -8,11 +8,15 @@ let haystack = null;
 
 function pick(choice) {
   state.pick = choice;
+  if (state.colour === "group") scheme = currentScheme();
   updateRows();
 }
 
-function pickGroup(group, order = (a, b) => data.confidence[b] - data.confidence[a]) {
-  pick({ title: level().names[group], group, rows: everyRow.filter((row) => groupOf(row) === group).sort(order) });
+// By default the rows whose main group it is come first, the surest of them at the top.
+function pickGroup(group, order) {
+  const rank = (row) => (groupOf(row) === group ? 101 : 0) + data.confidence[row];
+  const rows = everyRow.filter((row) => mentionOf(row, group));
+  pick({ title: level().names[group], group, rows: rows.sort(order ?? ((a, b) => rank(b) - rank(a))) });
 }
 
 function updateRows() {
@@ -54,14 +58,24 @@ function highlighted(text) {
   return pieces.map((piece, i) => (i % 2 ? element("mark", {}, piece) : piece));
 }
 
+// Spans count characters, where a string's own indices count UTF-16 units.
+function marked(row) {
+  const [, start, end] = mentionOf(row, state.pick?.group) ?? [];
+  if (!end) return highlighted(cellText(comments.values[row]));
+  const characters = [...comments.values[row]];
+  const part = (from, to) => highlighted(characters.slice(from, to).join(""));
+  return [...part(0, start), element("mark", { className: "span" }, ...part(start, end)), ...part(end)];
+}
+
 function listMore() {
   const body = $("#rows tbody");
   const cell = (className, ...children) => element("td", { className }, ...children);
   for (const row of state.rows.slice(body.rows.length, body.rows.length + PAGE_ROWS)) {
-    const cells = data.columns.map(({ kind, values }) => cell(`is-${kind}`, ...highlighted(cellText(values[row]))));
+    const shown = (column) => (column === comments ? marked(row) : highlighted(cellText(column.values[row])));
+    const cells = data.columns.map((column) => cell(`is-${column.kind}`, ...shown(column)));
     if (data.pictures.length) cells.unshift(cell("", element("img", { src: data.pictures[row], alt: "" })));
     const flag = data.outliers[row] ? element("span", { className: "tag" }, say("outlier")) : "";
-    const ends = [cell("group", groupName(row), " ", flag), cell("is-number", `${data.confidence[row]}%`)];
+    const ends = [cell("group", ...groupNames(row), " ", flag), cell("is-number", `${data.confidence[row]}%`)];
     body.append(element("tr", {}, cell("n", data.numbers[row]), ...cells, ...ends));
   }
   $("#more").hidden = body.rows.length === state.rows.length;
@@ -76,10 +90,12 @@ function csvField(value) {
 function download() {
   const names = data.columns.map((column) => column.name);
   const own = (name) => (names.includes(name) ? own(`moim_${name}`) : name);
-  const lines = [[own("row"), ...names, ...["group", "group_name", "confidence", "outlier"].map(own)]];
+  const added = ["group", "group_name", "confidence", "outlier", ...(comments ? ["mentions"] : [])];
+  const lines = [[own("row"), ...names, ...added.map(own)]];
   for (const row of state.rows) {
     const group = groupOf(row);
-    const found = [level().ids[group], level().names[group], data.confidence[row] / 100, data.outliers[row] === 1];
+    const found = [level().ids[group] ?? -1, level().names[group], data.confidence[row] / 100, data.outliers[row] === 1];
+    if (comments) found.push(mentionsOf(row).map(([each]) => level().names[each]).join("; "));
     lines.push([data.numbers[row], ...data.columns.map((column) => column.values[row]), ...found]);
   }
   // The byte order mark makes Excel read Hangul.

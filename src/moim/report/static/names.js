@@ -35,7 +35,7 @@ function makeNames() {
     node.style.setProperty("--w", Math.sqrt(sizes[group] / largest).toFixed(2));
     return { group, node, rows: [] };
   });
-  for (const row of paintOrder) if (tags[groupOf(row)].rows.length < 100) tags[groupOf(row)].rows.push(row);
+  for (const row of paintOrder) if (tags[groupOf(row)]?.rows.length < 100) tags[groupOf(row)].rows.push(row);
   tags.sort((a, b) => sizes[b.group] - sizes[a.group]);
   $("#names").replaceChildren(...tags.map((tag) => tag.node));
 }

@@ -1,1 +1,0 @@
-"""Folders of Parquet files of any size: pure tasks over partitions, run one after another or on Dask."""

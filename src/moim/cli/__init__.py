@@ -1,0 +1,3 @@
+"""The `moim` command and what it prints."""
+
+from moim.cli.commands import main as main

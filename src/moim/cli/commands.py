@@ -1,0 +1,301 @@
+"""The `moim` command: arguments, progress and exit codes. Each command imports what it needs, so --help is quick."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import moim
+from moim.cli.terminal import console, plain, progress
+from moim.core.errors import MoimError
+
+if TYPE_CHECKING:
+    from moim.pipeline.api import Model
+    from moim.results.result import Result
+
+app = typer.Typer(
+    add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
+)
+
+
+def _option(panel: str, metavar: str, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
+
+
+File = Annotated[
+    Path,
+    typer.Argument(
+        metavar="FILE",
+        help="CSV, TSV, Excel, Parquet, JSON, JSON Lines, .txt, .npy or .npz, or a folder of Parquet files.",
+    ),
+]
+ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.moim, or the folder that holds it.")]
+Folder = Annotated[
+    Path | None, _option("Output", "DIR", "Where results go. By default a folder named after FILE.", "--output", "-o")
+]
+Format = Annotated[
+    str | None, _option("Output", "KIND", "csv, tsv, xlsx, parquet, json or jsonl. By default FILE's.", "--format")
+]
+Lang = Annotated[str | None, _option("Output", "ko|en", "The report's language. By default the data's.", "--lang")]
+Level = Annotated[str | None, _option("Groups", "LEVEL", "coarse, recommended or fine.", "--level")]
+Sheet = Annotated[
+    str | None, _option("Input", "NAME", "The sheet of a workbook, or the array of an .npz file.", "--sheet")
+]
+Encoding = Annotated[
+    str | None, _option("Input", "NAME", "The encoding of a text file, if it is misread.", "--encoding")
+]
+Vectors = Annotated[Path | None, _option("Comments", "FILE", "Your own embedding of each row, as .npy.", "--vectors")]
+Scheduler = Annotated[
+    str | None, _option("Input", "ADDRESS", "Run a Parquet folder on Dask: local, or an address.", "--scheduler")
+]
+Copy = Annotated[Path | None, _option("Options", "FILE", "Save here and leave MODEL as it is.", "--output", "-o")]
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context, version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False
+) -> None:
+    """Find the groups in comments or in a table, name them, and know how far to trust them."""
+    if version:
+        typer.echo(f"moim {moim.__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+
+
+@app.command()
+def analyze(
+    file: File,
+    text: Annotated[
+        str | None, _option("Input", "COL", "The column of comments. By default it is looked for.", "--text")
+    ] = None,
+    label: Annotated[
+        str | None, _option("Input", "COL", "A column to score the groups against, never fitted on.", "--label")
+    ] = None,
+    date: Annotated[str | None, _option("Input", "COL", "The column of dates, for trends.", "--date")] = None,
+    columns: Annotated[list[str] | None, _option("Input", "A,B", "Use only these columns.")] = None,
+    exclude: Annotated[list[str] | None, _option("Input", "A,B", "Leave these columns out.")] = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    scheduler: Scheduler = None,
+    n_groups: Annotated[
+        int | None, _option("Groups", "N", "How many groups. By default the data decides.", "--groups", "-k")
+    ] = None,
+    level: Level = None,
+    seed: Annotated[int, _option("Groups", "N", "The random seed, by default 0.", "--seed")] = 0,
+    model: Annotated[
+        str | None, _option("Comments", "NAME", "A sentence-transformers name or folder, or none.", "--model")
+    ] = None,
+    vectors: Vectors = None,
+    words: Annotated[
+        list[str] | None, _option("Comments", "A,B", "Names and slang to keep whole, or a .txt of them.")
+    ] = None,
+    stop_words: Annotated[list[str] | None, _option("Comments", "A,B", "Words to ignore, or a .txt of them.")] = None,
+    output: Folder = None,
+    format: Format = None,
+    lang: Lang = None,
+) -> None:
+    """Find the groups in a file. Writes a report, the rows with their groups, and a model."""
+    folder = output or Path(f"{file.resolve().stem}-moim")
+    with progress(console()):
+        options: dict[str, Any] = {
+            "text": text,
+            "label": label,
+            "date": date,
+            "n_groups": n_groups,
+            "random_state": seed,
+            "level": level or "recommended",
+            "columns": columns,
+            "exclude": exclude,
+            "model": model,
+            "words": _listed_words(words or []),
+            "stop_words": _listed_words(stop_words or []),
+            "sheet": sheet,
+            "encoding": encoding,
+        }
+        _check_language(lang)
+        if _is_partitioned(file, scheduler, vectors):
+            result = moim.analyze_folder(file, folder, scheduler=scheduler, format=format, lang=lang, **options)
+        else:
+            _check_folder(file, folder, format)
+            result = moim.analyze(file, vectors=vectors, **options)
+            result.write(folder, format, lang)
+    _show(result, folder)
+
+
+@app.command()
+def assign(
+    model: ModelFile,
+    file: File,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
+    scheduler: Scheduler = None,
+    level: Level = None,
+    vectors: Vectors = None,
+    output: Folder = None,
+    format: Format = None,
+    lang: Lang = None,
+) -> None:
+    """Give new rows a model's groups, and see which groups grew or shrank and which themes are new."""
+    folder = output or Path(f"{file.resolve().stem}-assigned")
+    with progress(console(), "Opening the model"):
+        if model.suffix != ".moim" and model.is_file() and (file.suffix == ".moim" or (file / "model.moim").exists()):
+            raise MoimError(f"The model comes first: moim assign {file} {model}")
+        fitted = _load(model, level)
+        _check_language(lang)
+        if _is_partitioned(file, scheduler, vectors):
+            result = moim.assign_folder(fitted, file, folder, scheduler=scheduler, format=format, lang=lang)
+        else:
+            _check_folder(file, folder, format, fitted)
+            result = fitted.assign(file, vectors=vectors, sheet=sheet, encoding=encoding)
+            result.write(folder, format, lang)
+    _show(result, folder)
+
+
+@app.command()
+def groups(model: ModelFile, level: Level = None) -> None:
+    """List a model's groups."""
+    _list(_load(model, level))
+
+
+@app.command()
+def rename(
+    model: ModelFile,
+    group: Annotated[str, typer.Argument(metavar="GROUP", help="Its number or its name.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Its new name.")],
+    level: Level = None,
+    output: Copy = None,
+) -> None:
+    """Rename a group in a saved model."""
+    _edit(model, level, output, lambda fitted: fitted.rename({_group(group): name}))
+
+
+@app.command()
+def merge(
+    model: ModelFile,
+    groups: Annotated[list[str], typer.Argument(metavar="GROUP...", help="Two or more numbers or names.")],
+    name: Annotated[
+        str | None, _option("Options", "NAME", "By default the name of the lowest-numbered one.", "--name")
+    ] = None,
+    level: Level = None,
+    output: Copy = None,
+) -> None:
+    """Merge groups in a saved model. The other groups keep their numbers."""
+    _edit(model, level, output, lambda fitted: fitted.merge(*map(_group, groups), name=name))
+
+
+@app.command()
+def demo(
+    output: Annotated[
+        Path, _option("Options", "DIR", "Where results go, by default moim-demo.", "--output", "-o")
+    ] = Path("moim-demo"),
+    lang: Lang = None,
+) -> None:
+    """Analyse some model-written Korean comments and scikit-learn's digits. Needs no network."""
+    screen = console()
+    for name, title in (("comments", "Korean comments on a shop (model-written)"), ("digits", "Handwritten digits")):
+        screen.print(plain(title, "bold underline"))
+        with progress(screen):
+            from moim.cli import demo
+
+            _check_language(lang)
+            _check_folder(Path(name), output / name, "csv")
+            result = getattr(demo, name)()
+            result.write(output / name, "csv", lang)
+        _show(result, output / name)
+        screen.print()
+
+
+def _listed_words(given: list[str]) -> list[str]:
+    """Words are separated by commas, or in a .txt file with one a line."""
+    from moim.tables.read import as_table
+
+    words: list[str] = []
+    for item in given:
+        words.extend(as_table(item).frame.to_series() if item.lower().endswith(".txt") else item.split(","))
+    return [word.strip() for word in words if word and word.strip()]
+
+
+def _check_language(lang: str | None) -> None:
+    from moim.report.words import LANGUAGES
+
+    if lang not in (None, *LANGUAGES):
+        raise MoimError(f"The report has no language {lang!r}. Choose {' or '.join(LANGUAGES)}.")
+
+
+def _check_folder(file: Path, folder: Path, format: str | None, model: "Model | None" = None) -> None:
+    """Refuse now what would otherwise be refused after the work."""
+    from moim.results.folder import check_folder
+    from moim.tables.write import FORMATS
+
+    suffix = file.suffix.lower().removeprefix(".")
+    kinds = dict.fromkeys(("xls", "xlsm", "xlsb", "ods"), "xlsx") | dict.fromkeys(("npy", "npz"), "parquet")
+    likely = suffix if suffix in FORMATS else kinds.get(suffix, "csv")
+    check_folder(folder, format=format or likely, inputs=[file], edits=model.edits if model else ())
+
+
+def _is_partitioned(file: Path, scheduler: str | None, vectors: Path | None) -> bool:
+    if scheduler and file.is_file() and file.suffix.lower() != ".parquet":
+        raise MoimError(f"--scheduler runs Parquet files, and {file.name} is not one. Leave it out.")
+    partitioned = bool(scheduler) or file.is_dir()
+    if partitioned and vectors:
+        raise MoimError("--vectors goes with a single file that fits in memory. Leave it out, or give one file.")
+    return partitioned
+
+
+def _show(result: "Result", folder: Path) -> None:
+    from moim.cli.findings import findings
+
+    screen = console()
+    for paragraph in findings(result):
+        screen.print()
+        screen.print(paragraph)
+    screen.print("\nReport:", plain(folder / "report.html", "bold"), soft_wrap=True)
+
+
+def _load(path: Path, level: str | None) -> "Model":
+    return moim.load(path).at(level) if level else moim.load(path)
+
+
+def _group(given: str) -> int | str:
+    return int(given) if given.isdecimal() else given
+
+
+def _list(model: "Model") -> None:
+    from moim.cli.findings import groups_table
+
+    console().print(groups_table(model.groups, limit=None))
+
+
+def _edit(path: Path, level: str | None, output: Path | None, change: Any) -> None:
+    """Edit one level, and leave the model opening at the level that it did."""
+    from moim.tables.outputs import locked
+
+    with locked(output or path):  # or of two edits at once, the later save would undo the other
+        model = _load(path, None)
+        edited = change(model.at(level or model.level))
+        saved = edited.at(model.level).save(output or model.path)
+    _list(edited)
+    console().print(
+        "\nSaved", plain(f"{saved}. For rows and a report with these groups, run moim assign."), soft_wrap=True
+    )
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run the command. A user's mistake exits 2 with one line on standard error, and Ctrl-C exits 130."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):  # a console that lacks a character should not end the run
+            stream.reconfigure(errors="replace")
+    try:
+        return int(app(arguments, prog_name="moim", standalone_mode=False, windows_expand_args=False) or 0)
+    except MoimError as error:
+        message = str(error)
+    except OSError as error:
+        message = f"{error}. Check the path and its permissions."
+    except MemoryError:
+        message = "The data is too large for this machine's memory. Give it as a folder of Parquet files."
+    except typer.TyperException as error:
+        message = f"{error.format_message().rstrip('.')}. See moim --help."
+    console(stderr=True).print(plain("moim:", "bold red"), plain(message), soft_wrap=True)
+    return 2

@@ -1,0 +1,104 @@
+"""Recognises a row's group by its nearest anchors, and a comment's second topic by what the first leaves over."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import ClassVar, Self
+
+import numpy as np
+
+from moim.codebook.mentions import Mentions
+from moim.codebook.recogniser import Recognition
+from moim.codebook.second import Centers, second_topics, topic_centers
+from moim.codebook.topics import LEVELS
+from moim.consensus.anchors import Anchors, Placement
+from moim.consensus.novelty import new_themes
+from moim.consensus.policy import COMMENTS, ROWS
+from moim.core.types import Array, State
+from moim.features.encoding import Features
+from moim.reduce.tsne import place
+
+
+@dataclass(frozen=True)
+class AnchorRecogniser:
+    """`cuts` give each leaf's topic at each level, as fitted: what counts as a second topic depends on the level."""
+
+    KIND: ClassVar[str] = "anchors"
+    VERSION: ClassVar[int] = 1
+
+    anchors: Anchors
+    coordinates: Array  # of the anchors
+    cuts: Mapping[str, Array]
+
+    @property
+    def n_leaves(self) -> int:
+        return len(self.cuts["recommended"])
+
+    @property
+    def width(self) -> int:
+        return int(self.anchors.index.points.shape[1])
+
+    def recognise(self, features: Features) -> Recognition:
+        return self.from_placement(features, self.anchors.assign(features.matrix))
+
+    def from_placement(self, features: Features, placement: Placement) -> Recognition:
+        rows = np.arange(len(features.matrix))
+        mentions = Mentions.of(rows, placement.leaf, confidence=np.clip(placement.confidence, 0, 1))
+        if features.texts is None:
+            mentions = replace(mentions, row=features.first.astype(np.int32))
+        else:
+            seconds = (self._second(features.matrix, placement.leaf, level) for level in self.cuts)
+            mentions = Mentions.joined([mentions, *seconds]).take(features.inverse)
+            lengths = features.texts.str.len_chars().fill_null(0).to_numpy().astype(np.int32)
+            mentions = replace(mentions, end=lengths[mentions.row])
+        return Recognition(
+            mentions,
+            coordinates=features.spread(place(placement.neighbors, self.coordinates), np.nan),
+            outliers=features.spread(placement.outlier, False),
+            nearest=features.spread(placement.neighbors.indices[:, 0], -1),
+            placement=placement,
+        )
+
+    def _second(self, matrix: Array, leaf: Array, level: str) -> Mentions:
+        """Any leaf of the second topic will do, since the mention holds at this level only."""
+        topic, gain = second_topics(matrix, self.cuts[level][leaf], self._centers[level])
+        rows, a_leaf = np.flatnonzero(topic >= 0), np.unique(self.cuts[level], return_index=True)[1]
+        return Mentions.of(rows, a_leaf[topic[rows]], confidence=gain[rows], level=LEVELS.index(level))
+
+    @cached_property
+    def _centers(self) -> dict[str, Centers]:
+        points, leaf = self.anchors.index.points, self.anchors.leaf
+        return {level: topic_centers(points, cut[leaf], cut.max() + 1) for level, cut in self.cuts.items()}
+
+    def new_themes(self, features: Features, recognition: Recognition) -> Array:
+        assert recognition.placement is not None
+        policy = ROWS if features.texts is None else COMMENTS
+        return new_themes(features.matrix, recognition.placement, self.anchors, policy=policy)
+
+    def state(self) -> State:
+        return {"anchors": self.anchors.state(), "anchor_coordinates": self.coordinates, "cuts": dict(self.cuts)}
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        cuts = state.get("cuts") or {key: level["group_of_leaf"] for key, level in state["levels"].items()}
+        cuts = {level: cuts[level].astype(np.intp, casting="safe") for level in LEVELS if level in cuts}
+        recogniser = cls(Anchors.from_state(state["anchors"]), state["anchor_coordinates"].astype(np.float32), cuts)
+        recogniser._check()
+        return recogniser
+
+    def _check(self) -> None:
+        """Compiled loops trust their indices."""
+        anchors, count = self.anchors, len(self.anchors.index.points)
+        per_anchor = (anchors.leaf, anchors.group, anchors.confidence, anchors.spacing)
+        sound = (
+            all(values.shape == (count,) and np.isfinite(values).all() for values in per_anchor)
+            and self.coordinates.shape == (count, 2)
+            and np.isfinite(self.coordinates).all()
+            and anchors.leaf.dtype.kind == "i"
+            and 0 <= anchors.leaf.min() <= anchors.leaf.max() < self.n_leaves
+            and anchors.fence > 0
+            and all(cut.shape == (self.n_leaves,) for cut in self.cuts.values())
+            and all(cut.min() == 0 and cut.max() + 1 == len(np.unique(cut)) for cut in self.cuts.values())
+        )
+        if not sound:
+            raise ValueError("the anchors' parts do not fit together")

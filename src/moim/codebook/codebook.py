@@ -1,0 +1,184 @@
+"""What is kept of a fit: enough to give new rows the same groups, and nothing of the comments or IDs."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from moim.codebook.archive import is_archive, read_archive, write_archive
+from moim.codebook.coder import Coder
+from moim.codebook.edits import Edit
+from moim.codebook.mentions import Mentions, Totals
+from moim.codebook.topics import LEVELS, Grouping
+from moim.core.errors import MoimError
+from moim.core.types import Array, State
+from moim.tables.outputs import staged
+
+MODEL_FILE = "model.moim"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class Codebook:
+    """The topics of one fit at each level, as drafted and as edited."""
+
+    coder: Coder
+    draft: Mapping[str, Grouping]  # by level, coarsest first
+    groupings: Mapping[str, Grouping]  # the draft with the edits applied
+    edits: tuple[Edit, ...] = ()
+    level: str
+    verdict: str
+    fitted: Totals  # of the rows that it was fitted on
+    main_only: bool  # those were counted by their main group alone, so shares to compare with theirs must be too
+    languages: Mapping[str, float]  # the share of the fitted comments in each
+    path: Path | None = None  # where it was loaded from
+
+    @property
+    def levels(self) -> dict[str, int]:
+        """The number of groups at each level that the data has."""
+        return {level: len(grouping) for level, grouping in self.groupings.items()}
+
+    @property
+    def grouping(self) -> Grouping:
+        return self.groupings[self.level]
+
+    @property
+    def leaf_sizes(self) -> Array:
+        return self.fitted.rows_in(self.fitted.mentions, self.coder.recogniser.n_leaves, main=True)
+
+    @property
+    def groups(self) -> pl.DataFrame:
+        """The group, name, size, share and stability of each group, as fitted."""
+        grouping, mentions = self.grouping, self.counted(self.fitted.mentions)
+        columns = {
+            "group": grouping.numbers,
+            "name": grouping.names,
+            "size": self.fitted.rows_in(mentions, len(grouping), main=True),
+            "share": self.fitted.rows_in(mentions, len(grouping)) / self.fitted.n_rows,
+            "stability": [topic.stability for topic in grouping.topics],
+        }
+        return pl.DataFrame(columns)
+
+    def counted(self, mentions: Mentions) -> Mentions:
+        """Those mentions of this level's topics and of new themes that count towards shares, ratings and trends."""
+        return mentions.at(self.grouping, None if self.main_only else self.level).with_themes(len(self.grouping))
+
+    def coarser(self) -> Grouping | None:
+        """The level above this one, if there is one."""
+        above = list(self.groupings).index(self.level) - 1
+        return list(self.groupings.values())[above] if above >= 0 else None
+
+    def parents(self) -> list[int]:
+        """The position of the coarser topic that holds most of each topic: all of it, unless topics were merged."""
+        coarser = self.coarser()
+        return self.grouping.overlap(coarser, self.leaf_sizes).argmax(axis=1).tolist() if coarser else []
+
+    def at(self, level: str) -> Self:
+        """A copy of the model at another level: "coarse", "recommended" or "fine"."""
+        if level not in self.groupings:
+            known = ", ".join(f"{name} ({count} groups)" for name, count in self.levels.items())
+            raise MoimError(f"This data has no level {level!r}. Choose from {known}.")
+        return replace(self, level=level)
+
+    def rename(self, names: Mapping[int | str, str]) -> Self:
+        """Rename groups, given by number or by name, in place: `model.rename({0: "Late delivery"})`."""
+        return self._edit(Edit("rename", self.level, tuple(map(self._number, names)), tuple(names.values())))
+
+    def merge(self, *groups: int | str, name: str | None = None) -> Self:
+        """Merge groups in place, under the lowest of their numbers. The other groups keep theirs."""
+        numbers = tuple(sorted(set(map(self._number, groups))))
+        return self._edit(Edit("merge", self.level, numbers, () if name is None else (name,)))
+
+    def _number(self, group: int | str) -> int:
+        return self.grouping.numbers[self.grouping.position(group)]
+
+    def _edit(self, edit: Edit) -> Self:
+        self.groupings, self.edits = edit.apply(self.groupings, self.leaf_sizes), (*self.edits, edit)
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the model, whole or not at all. It replaces only another model."""
+        path = file_path(path)
+        if path.exists() and path.stat().st_size and not is_archive(path, or_damaged=path.suffix == ".moim"):
+            raise MoimError(
+                f"Saving the model would overwrite {path}, which is not one. Choose a name such as {MODEL_FILE}."
+            )
+        with staged(path.parent) as scratch:
+            self.write(scratch / path.name)
+        return path
+
+    def write(self, path: Path) -> None:
+        write_archive(self.state(), path, version=self.coder.recogniser.VERSION)
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        return replace(read_archive(path, cls.from_state), path=path.absolute())
+
+    def state(self) -> State:
+        state = {
+            "verdict": self.verdict,
+            "level": self.level,
+            "levels": {level: grouping.state() for level, grouping in self.groupings.items()},
+            "edits": [asdict(edit) for edit in self.edits],
+            "leaf_sizes": self.leaf_sizes,
+            "languages": dict(self.languages),
+        }
+        if self.edits:
+            state["draft"] = {level: grouping.state() for level, grouping in self.draft.items()}
+        if not self.main_only:
+            lines = self.fitted.mentions
+            state["mentions"] = {
+                "row": lines.row,
+                "leaf": lines.group,
+                "level": lines.level,
+                "count": self.fitted.count,
+            }
+        return state | self.coder.state()
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        def groupings(levels: State) -> dict[str, Grouping]:
+            return {level: Grouping.from_state(levels[level]) for level in LEVELS if level in levels}
+
+        leaves = np.arange(len(state["leaf_sizes"]))
+        lines = state.get("mentions", {"row": leaves, "leaf": leaves, "level": -1, "count": state["leaf_sizes"]})
+        count = lines["count"].astype(np.int64, casting="safe")
+        codebook = cls(
+            coder=Coder.from_state(state),
+            draft=groupings(state.get("draft") or state["levels"]),
+            groupings=groupings(state["levels"]),
+            edits=tuple(map(Edit.from_state, state.get("edits", ()))),
+            level=state["level"],
+            verdict=state["verdict"],
+            fitted=Totals.counted(Mentions.of(lines["row"], lines["leaf"], level=lines["level"]), count),
+            main_only="mentions" not in state,
+            languages={str(language): float(share) for language, share in state.get("languages", {}).items()},
+        )
+        codebook._check()
+        return codebook
+
+    def _check(self) -> None:
+        n_leaves, lines, count = self.coder.recogniser.n_leaves, self.fitted.mentions, self.fitted.count
+        sound = (
+            count.ndim == 1
+            and count.min() >= 0 < count.sum()
+            and (np.diff(lines.row, prepend=0, append=len(count) - 1) >= 0).all()
+            and ((lines.group >= 0) & (lines.group < n_leaves)).all()
+            and all(each.of_leaf.shape == (n_leaves,) for each in (*self.draft.values(), *self.groupings.values()))
+            and self.draft.keys() == self.groupings.keys()
+            and self.level in self.groupings
+            and self.verdict in ("clear", "weak", "none")
+        )
+        if not sound:
+            raise ValueError("its parts do not fit together")
+
+
+def file_path(path: str | os.PathLike[str]) -> Path:
+    """Where to write one file."""
+    path = Path(path).expanduser()
+    if path.is_dir():
+        raise MoimError(f"{path} is a folder. Give the path of a file.")
+    return path

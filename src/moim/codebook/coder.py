@@ -1,0 +1,38 @@
+"""From a table's rows to their mentions. Fitted rows, new rows and a folder's partitions all take this path."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from moim.codebook.by_anchors import AnchorRecogniser
+from moim.codebook.recogniser import Recogniser, Recognition
+from moim.core.types import State
+from moim.features.encoding import Encoder, Features, encode, encoder_from_state
+from moim.tables.roles import Roles
+from moim.tables.table import Table
+
+RECOGNISERS: dict[str, type[Recogniser]] = {AnchorRecogniser.KIND: AnchorRecogniser}
+
+
+@dataclass(frozen=True)
+class Coder:
+    """The part of a codebook that needs no names or numbers, and that edits leave alone."""
+
+    roles: Roles
+    encoder: Encoder
+    recogniser: Recogniser
+
+    def code(self, table: Table, vectors: Any = None) -> tuple[Features, Recognition]:
+        features = encode(self.roles.typed(table), self.roles, self.encoder, vectors)
+        return features, self.recogniser.recognise(features)
+
+    def state(self) -> State:
+        reading = {"roles": self.roles.state(), "encoder": self.encoder.state()}
+        return reading | {"recogniser": self.recogniser.KIND} | self.recogniser.state()
+
+    @classmethod
+    def from_state(cls, state: State) -> "Coder":
+        roles = Roles.from_state(state["roles"])
+        if not all(isinstance(value, str) for column in state["roles"]["columns"] for value in column.values()):
+            raise ValueError("a column's description is not text")
+        recogniser = RECOGNISERS[state.get("recogniser", AnchorRecogniser.KIND)].from_state(state)
+        return cls(roles, encoder_from_state(state["encoder"], roles, recogniser.width), recogniser)

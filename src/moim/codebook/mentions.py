@@ -1,0 +1,165 @@
+"""The table of mentions, from which every count is derived, and its totals over any number of rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from moim.codebook.topics import LEVELS, Grouping
+from moim.core.types import Array
+
+EVERY_LEVEL = -1
+_NO_DAY = np.iinfo(np.int32).min
+
+
+@dataclass(frozen=True)
+class Mentions:
+    """A line for each topic that a row raises, sorted by row. A row's main mention is its first; it may have none."""
+
+    row: Array
+    group: Array  # a leaf of the tree or, after `at`, a position among a level's topics; -1 if it only has a theme
+    confidence: Array
+    start: Array  # the characters of the input's cell that say so
+    end: Array
+    level: Array  # the position in LEVELS of the only level that has this line, or EVERY_LEVEL
+    theme: Array  # its new theme, or -1
+
+    @classmethod
+    def of(
+        cls,
+        row: Array,
+        group: ArrayLike,
+        *,
+        confidence: ArrayLike = 1,
+        start: ArrayLike = 0,
+        end: ArrayLike = 0,
+        level: ArrayLike = EVERY_LEVEL,
+        theme: ArrayLike = -1,
+    ) -> "Mentions":
+        """A single value stands for every line's."""
+        columns = zip((row, group, confidence, start, end, level, theme), "iifiibi", strict=True)
+        return cls(*(np.broadcast_to(np.asarray(values, kind), len(row)) for values, kind in columns))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Mentions"]) -> "Mentions":
+        """A row's lines come in the order of the parts."""
+        lines = cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+        return lines[np.argsort(lines.row, kind="stable")]
+
+    def __getitem__(self, lines: Array) -> "Mentions":
+        return Mentions(*(column[lines] for column in vars(self).values()))
+
+    def take(self, rows: Array) -> "Mentions":
+        """The mentions of these rows, which are numbered anew from 0. A row may repeat, and -1 has none."""
+        first = np.searchsorted(self.row, rows)
+        counts = np.searchsorted(self.row, rows, "right") - first
+        lines = np.repeat(first - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+        return replace(self[lines], row=np.repeat(np.arange(len(rows), dtype=np.int32), counts))
+
+    @property
+    def rank(self) -> Array:
+        """0 for a row's main mention, 1 for its second, and so on."""
+        lines = np.arange(len(self.row))
+        return lines - np.maximum.accumulate(lines * (np.diff(self.row, prepend=-1) > 0))
+
+    def per_row(self, n_rows: int, column: str = "group", *, rank: int = 0, missing: float = -1) -> Array:
+        """A column's value in each row's mention of this rank."""
+        values, lines = getattr(self, column), self.rank == rank
+        found = np.full(n_rows, missing, values.dtype)
+        found[self.row[lines]] = values[lines]
+        return found
+
+    def at(self, grouping: Grouping, level: str | None) -> "Mentions":
+        """The mentions of a level's topics. With no `level`, lines that belong to one level only are left out."""
+        held = np.isin(self.level, (EVERY_LEVEL, LEVELS.index(level) if level else EVERY_LEVEL))
+        lines = self if held.all() else self[held]
+        return lines._regrouped(np.append(grouping.of_leaf, -1)[lines.group])
+
+    def with_themes(self, n_topics: int) -> "Mentions":
+        """After `at`: a mention of a new theme counts under the theme, and themes follow the level's topics."""
+        themed = self.theme >= 0
+        return self._regrouped(np.where(themed, n_topics + self.theme, self.group)) if themed.any() else self
+
+    def _regrouped(self, group: Array) -> "Mentions":
+        """A row mentions a group once, by its first line there."""
+        lines = replace(self, group=group)
+        if np.diff(self.row).all():
+            return lines
+        within = np.where(group >= 0, group, -1 - self.theme)
+        first = np.unique((self.row.astype(np.int64) << 32) + within, return_index=True)[1]
+        return lines[np.sort(first)]
+
+
+@dataclass(frozen=True)
+class Totals:
+    """Rows that are alike in all that is counted, kept as one row and its `count`.
+
+    Which leaves a row mentions together is kept, so that it counts once in a group at any level and after any merge.
+    """
+
+    mentions: Mentions
+    count: Array
+    empty: Array
+    outlier: Array
+    day: Array  # since 1970
+
+    @classmethod
+    def counted(cls, mentions: Mentions, count: Array) -> "Totals":
+        """Of rows of which nothing but their mentions is known."""
+        no = np.zeros(len(count), bool)
+        return cls(mentions, count, no, no, np.full(len(count), _NO_DAY, np.int32))
+
+    @classmethod
+    def of(cls, mentions: Mentions, *, empty: Array, outliers: Array, dates: pl.Series | None = None) -> "Totals":
+        day = np.full(len(empty), _NO_DAY, np.int32) if dates is None else dates.cast(pl.Int32).fill_null(_NO_DAY)
+        return cls(mentions, np.ones(len(empty), np.int64), empty, outliers, np.asarray(day))._collapsed()
+
+    def __add__(self, other: "Totals") -> "Totals":
+        mentions = Mentions.joined([self.mentions, replace(other.mentions, row=other.mentions.row + len(self.count))])
+        columns = (np.append(vars(self)[name], vars(other)[name]) for name in ("count", "empty", "outlier", "day"))
+        return Totals(mentions, *columns)._collapsed()
+
+    def undated(self) -> "Totals":
+        """The mentions alone, of the rows that are not empty."""
+        rows = np.flatnonzero(~self.empty)
+        return Totals.counted(self.mentions.take(rows), self.count[rows])._collapsed()
+
+    def _collapsed(self) -> "Totals":
+        mentions, key = self.mentions, np.zeros(len(self.count), np.uint64)
+        place = mentions.rank * (len(LEVELS) + 1) + mentions.level + 1
+        lines = pl.Series((place << 48) + ((mentions.theme + np.int64(1)) << 32) + mentions.group + 1)
+        np.add.at(key, mentions.row, lines.hash().hash().to_numpy())
+        alike = {"key": key, "empty": self.empty, "outlier": self.outlier, "day": self.day}
+        rows = pl.DataFrame(alike | {"count": self.count}).with_row_index()
+        rows = rows.group_by(*alike).agg(pl.col("index").first(), pl.col("count").sum()).sort(*alike)
+        kept = mentions.take(rows["index"].to_numpy().astype(np.int32))
+        columns = (rows[name].to_numpy() for name in ("count", "empty", "outlier", "day"))
+        return Totals(Mentions.of(kept.row, kept.group, level=kept.level, theme=kept.theme), *columns)
+
+    def rows_in(self, mentions: Mentions, n_groups: int, *, main: bool = False) -> Array:
+        """How many rows mention each group, or have it as their main one. `mentions` are this object's, at a level."""
+        lines = (mentions.group >= 0) & (mentions.rank == 0 if main else True)
+        return np.bincount(mentions.group[lines], self.count[mentions.row[lines]], n_groups).astype(np.int64)
+
+    @property
+    def days(self) -> pl.Series:
+        return pl.Series(self.day).replace(_NO_DAY, None).cast(pl.Date)
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.count.sum())
+
+    @property
+    def n_empty(self) -> int:
+        return int(self.count[self.empty].sum())
+
+    @property
+    def n_outliers(self) -> int:
+        return int(self.count[self.outlier].sum())
+
+    @property
+    def n_misfits(self) -> int:
+        """The rows that are outliers or in a new theme."""
+        return int(self.count[self.outlier | (self.mentions.per_row(len(self.count), "theme") >= 0)].sum())

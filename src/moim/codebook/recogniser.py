@@ -1,0 +1,62 @@
+"""What a way of recognising topics must do, and what it finds."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Protocol, Self
+
+import numpy as np
+
+from moim.codebook.mentions import Mentions
+from moim.consensus.anchors import Placement
+from moim.core.types import Array, State
+from moim.features.encoding import Features
+
+
+@dataclass(frozen=True)
+class Recognition:
+    """What was found in some input rows. An empty row has no mention and NaN coordinates; any other has a place."""
+
+    mentions: Mentions  # of leaves
+    coordinates: Array
+    outliers: Array
+    nearest: Array | None = None  # each row's nearest anchor, if there are anchors
+    placement: Placement | None = None  # of the matrix's rows among them. It is large, and a result does not keep it
+
+    @property
+    def empty(self) -> Array:
+        return np.isnan(self.coordinates[:, 0])
+
+    def state(self) -> State:
+        arrays = {"coordinates": np.nan_to_num(self.coordinates), "outliers": self.outliers, "nearest": self.nearest}
+        return {"mentions": vars(self.mentions), "empty": self.empty} | arrays
+
+    @classmethod
+    def from_state(cls, state: State) -> "Recognition":
+        coordinates = np.where(state["empty"][:, None], np.nan, state["coordinates"])
+        return cls(Mentions.of(**state["mentions"]), coordinates, state["outliers"], state["nearest"])
+
+
+class Recogniser(Protocol):
+    """Finds the leaves that rows mention. To add one, list it in `coder.RECOGNISERS`."""
+
+    KIND: ClassVar[str]  # its name in the model file
+    VERSION: ClassVar[int]  # of the first model format that has it
+
+    @property
+    def n_leaves(self) -> int: ...
+
+    @property
+    def width(self) -> int:
+        """Of the matrix that it reads."""
+
+    def recognise(self, features: Features) -> Recognition:
+        """No row's answer depends on the other rows."""
+
+    def new_themes(self, features: Features, recognition: Recognition) -> Array:
+        """For each row of the matrix: its theme, from 0, or -1 if the known topics account for it."""
+
+    def state(self) -> State:
+        """Keys to add to the model file."""
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """From the whole model file, which may be a stranger's: raise if its parts do not fit together."""

@@ -1,0 +1,1 @@
+"""Fit and assign, over a frame or a folder of Parquet files."""

@@ -1,0 +1,191 @@
+"""The public calls: each makes a source of what it is given, and fits or assigns it."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from moim.codebook.codebook import MODEL_FILE, Codebook
+from moim.core.errors import MoimError
+from moim.core.forks import fork_safe
+from moim.core.progress import stage
+from moim.pipeline.assign import assign
+from moim.pipeline.fit import fit
+from moim.pipeline.folder import opened_folder
+from moim.pipeline.sources import Frame
+from moim.results.options import Options
+from moim.results.result import Result
+from moim.results.rows import beside
+from moim.results.run import RUN_FILE, Run, read_run
+from moim.tables.read import as_table
+from moim.tables.table import Table
+
+
+class Model(Codebook):
+    """The groups of one fit. Get one from `moim.load` or `Result.model`."""
+
+    @fork_safe
+    def assign(
+        self, data: Any, *, vectors: Any = None, sheet: str | None = None, encoding: str | None = None
+    ) -> "Result[Model]":
+        """Give new rows this model's groups and a place on its map, and look for new themes among them.
+
+        `data` is anything that `analyze` takes; columns match by name. A row's group, confidence, outlier flag and
+        place do not depend on the rows that come with it. The result has its own copy of the model.
+        """
+        return _result(self, assign(self, _frame(data, vectors=vectors, sheet=sheet, encoding=encoding)))
+
+    def __repr__(self) -> str:
+        return f"<moim.Model: {self.levels[self.level]} groups of {self.fitted.n_rows:,} rows, {self.level} level>"
+
+
+@fork_safe
+def analyze(
+    data: Any,
+    text: str | None = None,
+    label: Any = None,
+    date: str | None = None,
+    n_groups: int | None = None,
+    random_state: int = 0,
+    *,
+    level: str = "recommended",
+    columns: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    model: str | None = None,
+    vectors: Any = None,
+    words: Sequence[str] = (),
+    stop_words: Sequence[str] = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> Result[Model]:
+    """Find the groups in comments or in a table, name them, and say how far to trust them.
+
+    Args:
+        data: A path, a pandas or polars frame, a 2-D array, or a list of comments.
+        text: The column of comments. By default it is looked for, and without one the other columns are clustered.
+        label: A column to score the groups against, or a value for each row. It is never fitted on.
+        date: The column for trends. By default the first column of dates.
+        n_groups: How many groups to make. By default the data decides.
+        random_state: The seed. The order of the rows and the number of threads change nothing.
+        level: The level to start at, "coarse", "recommended" or "fine", if the data has it.
+        columns: The only columns to cluster by or, beside comments, to explain topics by.
+        exclude: Columns to leave out.
+        model: For comments: a sentence-transformers name or folder, or "none" to work from words alone.
+        vectors: Your own embedding of each row's comment, as an array or the path of one.
+        words: Names and slang to keep as one word.
+        stop_words: Words that should neither group comments nor name topics.
+        sheet: The sheet of a workbook, or the array of an .npz file.
+        encoding: The encoding of a text file, if it is misread.
+
+    Raises:
+        MoimError: A `ValueError` that names what is wrong with the input or the options, and the cure.
+    """
+    options = Options(
+        text=text,
+        label=None if np.ndim(label) else label,
+        date=date,
+        n_groups=n_groups,
+        random_state=random_state,
+        level=level,
+        columns=columns,
+        exclude=exclude,
+        model=model,
+        words=words,
+        stop_words=stop_words,
+        sheet=sheet,
+        encoding=encoding,
+    )
+    source = _frame(data, vectors=vectors, sheet=options.sheet, encoding=encoding)
+    if np.ndim(label):
+        table, label = _with_label(source.table, label)
+        source, options = replace(source, table=table), replace(options, label=label)
+    return _result(*fit(source, options))
+
+
+@fork_safe
+def analyze_folder(
+    folder: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    scheduler: Any = None,
+    format: str | None = None,
+    lang: str | None = None,
+    **options: Any,
+) -> Result[Model]:
+    """`analyze` a folder of Parquet files of any size, and write the results to `output`.
+
+    Args:
+        folder: The Parquet files, which may be in subfolders.
+        output: Gets the report, groups, summary and model, and every row in `rows/*.parquet`.
+        scheduler: None works through the partitions here. "local", an address or a `Client` runs them on Dask.
+        format: Of the table of groups.
+        lang: Of the report.
+        options: Those of `analyze`, except `vectors`.
+
+    Returns:
+        A result whose groups and summary count all rows, and whose arrays are those of a sample.
+    """
+    if options.pop("vectors", None) is not None:
+        raise MoimError("A folder takes no vectors. Leave them out, or store them as columns and cluster those.")
+    settings = Options(**options)
+    with opened_folder(folder, output, scheduler=scheduler, format=format, options=settings) as source:
+        codebook, run = fit(source, settings)
+        source.write(run, codebook, format=format, lang=lang)
+    return _result(codebook, run)
+
+
+@fork_safe
+def assign_folder(
+    model: Model,
+    folder: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    scheduler: Any = None,
+    format: str | None = None,
+    lang: str | None = None,
+) -> Result[Model]:
+    """`Model.assign` for a folder of Parquet files, as `analyze_folder` is `analyze`. New themes come from a sample."""
+    with opened_folder(
+        folder, output, scheduler=scheduler, format=format, options=Options(), edits=model.edits
+    ) as source:
+        run = assign(model, source)
+        source.write(run, model, format=format, lang=lang)
+    return _result(model, run)
+
+
+@fork_safe
+def load(path: str | os.PathLike[str]) -> Model:
+    """Open a saved model, or the one in a run's folder. Nothing in the file is run as code."""
+    path = Path(path).expanduser()
+    return Model.read(path / MODEL_FILE if path.is_dir() else path)
+
+
+@fork_safe
+def open(folder: str | os.PathLike[str]) -> Result[Model]:
+    """The result that was written to a folder, with the edits made to its model since. Nothing is analysed again."""
+    folder = Path(folder).expanduser()
+    if not (folder / RUN_FILE).exists():
+        raise MoimError(f"{folder} has no {RUN_FILE}. Give a folder of results, or make one with moim assign.")
+    model = load(folder)
+    return Result(model, read_run(folder / RUN_FILE, model))
+
+
+def _result(codebook: Codebook, run: Run) -> Result[Model]:
+    return Result(Model(**vars(codebook)), run)
+
+
+def _frame(data: Any, *, vectors: Any, sheet: str | None, encoding: str | None) -> Frame:
+    stage("Reading the data")
+    paths = [Path(given).expanduser().absolute() for given in (data, vectors) if isinstance(given, str | os.PathLike)]
+    return Frame(as_table(data, sheet=sheet, encoding=encoding), vectors, paths)
+
+
+def _with_label(table: Table, values: Any) -> tuple[Table, str]:
+    """The table with the values as its last column, and that column's name."""
+    if np.shape(values) != (table.frame.height,):
+        raise MoimError(f"label has shape {np.shape(values)}. Give a column's name or {table.frame.height:,} values.")
+    frame = beside(table.frame, as_table({"label": list(values)}).frame)
+    return replace(table, frame=frame), frame.columns[-1]

@@ -1,0 +1,141 @@
+"""The fit: sample, roles, features, a draft of the topics, every row coded, and names."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from moim.codebook.codebook import Codebook
+from moim.codebook.coder import Coder
+from moim.codebook.mentions import Totals
+from moim.codebook.topics import Grouping
+from moim.core.errors import MoimError
+from moim.core.progress import stage
+from moim.core.rows import distinct_rows
+from moim.features.encoding import Encoder, Features, encode, read_vectors
+from moim.features.table import TableEncoder
+from moim.features.table_layout import Layout
+from moim.features.text.encoder import fit_text
+from moim.pipeline.draft import Draft, draft_topics
+from moim.pipeline.languages import language_shares
+from moim.pipeline.sources import Census, Sample, Source
+from moim.report.data import Treatment
+from moim.results.descriptions import Describer
+from moim.results.options import Options
+from moim.results.run import Fit, Run
+from moim.tables.roles import Roles, choose_roles
+from moim.tables.table import Table
+
+
+def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
+    sample = source.sample()
+    roles = _roles(sample.table, options)
+    encoder, features = _fit_features(source, sample, roles, options)
+    if not len(features.matrix):
+        raise MoimError(
+            f"Every row of {sample.table.name} is empty in the columns to cluster by. Choose other columns."
+        )
+
+    def draft_and_code(features: Features, *, look_again: bool) -> tuple[Draft, Coder, Census]:
+        draft = draft_topics(features, options)
+        coder, found = Coder(roles, encoder, draft.recogniser), draft.found
+        totals = Totals.of(
+            found.mentions, empty=found.empty, outliers=found.outliers, dates=features.column(roles.date)
+        )
+        guides = {"stranded": draft.second_look.stranded} if look_again and draft.second_look else {}
+        return draft, coder, source.code(coder, totals, guides)
+
+    draft, coder, census = draft_and_code(features, look_again=not sample.is_whole)
+    if larger := _with_rare_groups(sample, census.suspects, draft, coder, options.random_state):
+        stage("Voting again, with a rare group that the sample had missed")
+        sample, features = larger, encode(roles.typed(larger.table), roles, encoder)
+        draft, coder, census = draft_and_code(features, look_again=False)
+
+    stage("Naming the groups")
+    found, fitted = replace(draft.found, placement=None), census.totals.undated()
+    leaf_sizes = fitted.rows_in(fitted.mentions, draft.recogniser.n_leaves, main=True)
+    numbered = {level: grouping.by_size(leaf_sizes) for level, grouping in draft.levels.items()}
+    describer = Describer(coder, features, found, numbered)
+    named = {level: _named(numbered[level], [each.name for each in describer.at(level)]) for level in numbered}
+    notes = [*sample.notes, *roles.notes, *draft.notes]
+    if options.level not in named:
+        notes.append(f"This data has no {options.level} level, so the recommended one is shown.")
+    codebook = Codebook(
+        coder=coder,
+        draft=named,
+        groupings=named,
+        level=options.level if options.level in named else "recommended",
+        verdict=draft.verdict,
+        fitted=fitted,
+        main_only=roles.text is None,
+        languages=language_shares(features.encoded.texts) if features.encoded else {},
+    )
+    steps = encoder.steps if isinstance(encoder, TableEncoder) else {}
+    columns = [Treatment(c.name, c.kind, c.role, (c.reason, *steps.get(c.name, ()))) for c in roles.columns]
+    return codebook, Run(
+        table=sample.table,
+        roles=roles,
+        frame=features.frame,
+        found=found,
+        totals=census.totals,
+        descriptions=describer,
+        fit=Fit(options, draft.diagnostics, columns),
+        notes=notes,
+        inputs=source.inputs,
+        positions=sample.positions,
+    )
+
+
+def _roles(table: Table, options: Options) -> Roles:
+    def listed(names: Sequence[str]) -> list[str]:
+        """Commas separate names, unless a column has them in its own."""
+        return [part for name in names for part in ([name] if name in table.frame else name.split(",")) if part]
+
+    columns, exclude = listed(options.columns), listed(options.exclude)
+    return choose_roles(
+        table, text=options.text, label=options.label, date=options.date, columns=columns, exclude=exclude
+    )
+
+
+def _fit_features(source: Source, sample: Sample, roles: Roles, options: Options) -> tuple[Encoder, Features]:
+    """A table's means, variances and covariance come from all rows; the vocabulary of comments from the sample."""
+    frame = roles.typed(sample.table)
+    if roles.text is not None:
+        text_encoder, encoded = fit_text(
+            frame[roles.text].to_list(),
+            model=options.model,
+            vectors=read_vectors(sample.vectors),
+            words=options.words,
+            stop_words=options.stop_words,
+            seed=options.random_state,
+        )
+        return text_encoder, Features(frame, encoded.matrix, encoded.inverse, encoded, frame[roles.text])
+    if options.model or options.words or options.stop_words or sample.vectors is not None:
+        raise MoimError("A model, words and vectors are for comments, and none were found. Name them with --text.")
+    stage("Scaling the columns")
+    columns = frame.select(roles.features)
+    encoder = TableEncoder.fit(columns, None if sample.is_whole else source.measure(roles, Layout.of(columns)))
+    return encoder, encode(frame, roles, encoder)
+
+
+def _with_rare_groups(sample: Sample, suspects: Sample | None, draft: Draft, coder: Coder, seed: int) -> Sample | None:
+    """The sample with some rows of each rare group among the suspects, or None if there is no such group."""
+    if suspects is None or draft.second_look is None:
+        return None
+    assert sample.positions is not None and suspects.positions is not None
+    stage("Taking a second look at rows that fit no group")
+    features = encode(coder.roles.typed(suspects.table), coder.roles, coder.encoder)
+    distinct = distinct_rows(features.matrix, seed).first
+    added = features.first[distinct[draft.second_look.recruits(features.matrix[distinct])]]
+    positions, rows = np.unique(np.append(sample.positions, suspects.positions[added]), return_index=True)
+    if len(positions) == len(sample.positions):
+        return None
+    return Sample(
+        replace(sample.table, frame=pl.concat([sample.table.frame, suspects.table.frame[added]])[rows]), positions
+    )
+
+
+def _named(grouping: Grouping, names: Sequence[str]) -> Grouping:
+    topics = (replace(topic, name=topic.name or name) for topic, name in zip(grouping.topics, names, strict=True))
+    return Grouping(grouping.of_leaf, tuple(topics))

@@ -1,0 +1,145 @@
+"""A folder of results: which of its files are moim's to replace, and replacing them together."""
+
+import hashlib
+import json
+import shutil
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from moim.codebook.archive import is_archive, read_archive
+from moim.codebook.codebook import MODEL_FILE, Codebook
+from moim.codebook.edits import Edit
+from moim.core.errors import MoimError
+from moim.core.progress import notice, stage
+from moim.results.groups import report_data
+from moim.results.run import RUN_FILE, Run, write_run
+from moim.results.summary import groups_frame, summarise
+from moim.tables.outputs import check_not_input, check_writable, locked, staged
+from moim.tables.write import FORMATS, write_table
+
+_REPORT, _SUMMARY = "report.html", "summary.json"
+_REPORT_MARK = " · moim</title>".encode()
+_PARTITIONED = ("rows", "mentions")
+_TABLES = [*(f"{name}.{kind}" for name in ("rows", "groups", "mentions") for kind in FORMATS), *_PARTITIONED]
+
+
+def report_page(run: Run, codebook: Codebook, lang: str | None) -> bytes:
+    from moim.report.html import render
+
+    return render(report_data(run, codebook), lang).encode(errors="replace")
+
+
+def write_folder(
+    run: Run, codebook: Codebook, folder: Path, *, write_rows: Callable[[Path], None], format: str, lang: str | None
+) -> None:
+    """Write every output, or none. `write_rows` puts the rows and mentions in the scratch folder that it is given."""
+    with locked(folder), staged(folder, inputs=run.inputs, stale=_own_tables(folder)) as scratch:
+        stage("Writing the report")
+        (scratch / _REPORT).write_bytes(report_page(run, codebook, lang))
+        groups = groups_frame(run, codebook).with_columns(pl.selectors.float().round(4))
+        write_table(groups, scratch / f"groups.{format}")
+        codebook.write(scratch / MODEL_FILE)
+        stage("Writing the rows")
+        write_run(run, codebook, scratch / RUN_FILE)
+        write_rows(scratch)
+        tables = [name for name in _TABLES if (scratch / name).exists()]
+        checksums = {name: _checksum(scratch / name) for name in tables if name not in _PARTITIONED}
+        summary = summarise(run, codebook) | {"tables": tables, "checksums": checksums}
+        text = json.dumps(summary, ensure_ascii=False, indent=2)
+        (scratch / _SUMMARY).write_bytes(f"{text}\n".encode(errors="backslashreplace"))
+        _check_replaceable(folder, tables, codebook.edits)
+        _keep_unlogged_model(folder, scratch, codebook)
+
+
+def check_folder(
+    folder: Path, *, format: str, inputs: Sequence[Path], edits: Sequence[Edit] = (), partitioned: bool = False
+) -> None:
+    """Refuse before the work what `write_folder` would refuse after it."""
+    if format not in FORMATS:
+        raise MoimError(f"There is no format {format!r}. Choose from {', '.join(FORMATS)}.")
+    if any(place.is_file() for place in (folder, *folder.parents)):
+        raise MoimError(f"Cannot make the folder {folder}, since a file is in the way. Choose another with -o.")
+    tables = [f"groups.{format}", "rows" if partitioned else f"rows.{format}"]
+    paths = [folder / name for name in (_REPORT, _SUMMARY, MODEL_FILE, RUN_FILE, *tables)]
+    check_not_input(paths, inputs)
+    check_writable([*paths, *(folder / name for name in _summary(folder).get("tables", ()) if name in _TABLES)])
+    _check_replaceable(folder, tables, edits)
+
+
+def _check_replaceable(folder: Path, tables: Sequence[str], edits: Sequence[Edit]) -> None:
+    """Nothing is lost if every file in the way is as moim wrote it, and the new model has the old one's edits."""
+    own = {
+        _REPORT: _is_report,
+        _SUMMARY: lambda _: bool(_summary(folder)),
+        MODEL_FILE: lambda path: is_archive(path, or_damaged=True),
+        RUN_FILE: lambda path: is_archive(path, "result", or_damaged=True),
+    }
+    for name in (*tables, *own):
+        if (path := folder / name).exists() and not own.get(name, _is_own_table)(path):
+            raise MoimError(
+                f"Writing would replace {path}, which moim did not write or which was changed since. "
+                "Move it, or choose another folder with -o."
+            )
+    if lost := [edit for edit in _logged_edits(folder) or () if edit not in edits]:
+        raise MoimError(
+            f"{folder / MODEL_FILE} has renames or merges ({len(lost)}) that this run would erase. To keep them, run "
+            f"moim assign {folder} FILE. To start again, choose another folder with -o, or delete that file."
+        )
+
+
+def _logged_edits(folder: Path) -> list[Edit] | None:
+    """None if there is no model, or one without a log that can be read."""
+    with suppress(MoimError):
+        return read_archive(folder / MODEL_FILE, lambda state: list(map(Edit.from_state, state["edits"])))
+    return None
+
+
+def _keep_unlogged_model(folder: Path, scratch: Path, codebook: Codebook) -> None:
+    """A model from a release that logged no edits may hold some, so a copy stays."""
+    old = folder / MODEL_FILE
+    if (
+        old.exists()
+        and _logged_edits(folder) is None
+        and not (codebook.path and codebook.path.resolve() == old.resolve())
+    ):
+        name = next(name for number in count(1) if not (folder / (name := f"model.{number}.moim")).exists())
+        shutil.copy2(old, scratch / name)
+        notice(f"The earlier model may hold edits, and is kept as {folder / name}.")
+
+
+def _summary(folder: Path) -> dict[str, Any]:
+    """The last run's, or nothing."""
+    with suppress(OSError, ValueError, TypeError, KeyError):
+        summary = json.loads((folder / _SUMMARY).read_bytes())
+        if summary["moim"] and isinstance(summary["tables"], list):
+            return summary
+    return {}
+
+
+def _is_report(path: Path) -> bool:
+    with path.open("rb") as file:
+        return _REPORT_MARK in file.read(8192)
+
+
+def _is_own_table(path: Path) -> bool:
+    summary = _summary(path.parent)
+    if path.name in _PARTITIONED:
+        return path.is_dir() and all(summary and part.match("part-??????.parquet") for part in path.glob("[!.]*"))
+    if path.name not in summary.get("tables", ()) or not path.is_file():
+        return False
+    return "checksums" not in summary or summary["checksums"].get(path.name) == _checksum(path)
+
+
+def _own_tables(folder: Path) -> list[str]:
+    """The last run's tables, which must not outlive it unless the user has changed them."""
+    return [name for name in _summary(folder).get("tables", ()) if name in _TABLES and _is_own_table(folder / name)]
+
+
+def _checksum(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,172 @@
+"""A run's groups under a codebook's names: every figure about them, and the report's data."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import replace
+from functools import wraps
+from typing import TypeVar
+
+import numpy as np
+import polars as pl
+
+from moim.codebook.codebook import Codebook
+from moim.codebook.mentions import Mentions
+from moim.core.errors import MoimError
+from moim.core.types import Array
+from moim.describe.facts import Membership
+from moim.describe.profiles import over_represented, ratings
+from moim.describe.trends import trends
+from moim.features.table import TableEncoder
+from moim.report.data import Evidence, Group, Level, ReportData, Rows, Score
+from moim.results.descriptions import combined, language_of, profile
+from moim.results.run import Run
+
+T = TypeVar("T")
+
+
+def _once_a_cut(function: Callable[[Run, Codebook], T]) -> Callable[[Run, Codebook], T]:
+    """For what depends on how the leaves are grouped, and not on the names."""
+
+    @wraps(function)
+    def call(run: Run, codebook: Codebook) -> T:
+        key = function.__name__, codebook.level, codebook.grouping.of_leaf.tobytes()
+        if key not in run.cache:
+            run.cache[key] = function(run, codebook)
+        return run.cache[key]
+
+    return call
+
+
+def _members(mentions: Mentions, k: int, empty: Array) -> Membership:
+    return Membership(mentions.row, mentions.group, k, np.flatnonzero(~empty))
+
+
+@_once_a_cut
+def _figures(run: Run, codebook: Codebook) -> list[Group]:
+    """The level's groups and then the new themes, under the names that their rows suggest."""
+    grouping, draft, roles, totals = codebook.grouping, codebook.draft[codebook.level], run.roles, run.totals
+    k, mentions = len(grouping) + len(run.themes), codebook.counted(run.found.mentions)
+    described = list(run.descriptions.at(codebook.level))
+    if not np.array_equal(grouping.of_leaf, draft.of_leaf):
+        described[: len(draft)] = [combined(described, sizes) for sizes in grouping.overlap(draft, codebook.leaf_sizes)]
+        if roles.text is None:
+            profiles = profile(codebook.coder, run.frame, mentions.per_row(run.frame.height), k)
+            described = [replace(old, traits=new.traits) for old, new in zip(described, profiles, strict=True)]
+
+    def present(*names: str | None) -> pl.DataFrame:
+        return pl.DataFrame([run.frame[name] for name in names if name and name in run.frame])
+
+    members, counted = _members(mentions, k, run.found.empty), codebook.counted(totals.mentions)
+    sizes, means = totals.rows_in(counted, k), ratings(present(roles.rating), members)
+    common = over_represented(present(roles.label, *roles.context), members)
+    moves = trends(totals.days, _members(counted, k, totals.empty), totals.count)
+    return [
+        Group(
+            each.name,
+            int(sizes[i]),
+            keywords=each.keywords,
+            traits=(*each.traits, *common[i]),
+            ratings=means[i],
+            trend=moves[i],
+            typical=each.typical,
+            borderline=each.borderline,
+        )
+        for i, each in enumerate(described)
+    ]
+
+
+def groups(run: Run, codebook: Codebook) -> list[Group]:
+    """The groups of the codebook's level, then the new themes."""
+    topics, figures = codebook.grouping.topics, _figures(run, codebook)
+    parents, before = codebook.parents(), codebook.groups["share"]
+    known = [
+        replace(
+            group,
+            **vars(topic),
+            parent=parents[i] if parents and run.fit else None,
+            share_before=None if run.fit else before[i],
+            trend=replace(group.trend, direction=0) if topic.general and group.trend else group.trend,
+        )
+        for i, (topic, group) in enumerate(zip(topics, figures, strict=False))
+    ]
+    return known + [
+        replace(group, number=topics[-1].number + 1 + i, name=run.themes[i], new=True)
+        for i, group in enumerate(figures[len(topics) :])
+    ]
+
+
+@_once_a_cut
+def scoreboard(run: Run, codebook: Codebook) -> list[Score]:
+    if run.fit is None:
+        return []
+    main = codebook.counted(run.found.mentions).per_row(run.frame.height)
+    return run.fit.diagnostics.scoreboard(codebook.grouping, main, run.found.nearest, run.column(run.roles.label))
+
+
+def report_data(run: Run, codebook: Codebook) -> ReportData:
+    table, totals = run.table, run.totals
+    if totals.n_rows == totals.n_empty:
+        raise MoimError(f"Every row of {table.name} is empty, so there is nothing to report. Check the file.")
+    data = ReportData(
+        source=table.name,
+        n_rows=totals.n_rows,
+        n_empty=totals.n_empty,
+        n_outliers=totals.n_outliers,
+        rows=_rows(run, codebook),
+        levels=[_level(run, codebook.at(level)) for level in (codebook.levels if run.fit else [codebook.level])],
+        level=codebook.level,
+        notes=run.notes,
+        language=language_of(codebook.coder),
+    )
+    if run.fit is None:
+        words = ["moim", "assign", codebook.path.name if codebook.path else "model.moim", table.name]
+        return replace(
+            data,
+            n_rows_before=codebook.fitted.n_rows,
+            verdict_before=codebook.verdict,
+            n_misfits=totals.n_misfits,
+            mismatches=run.mismatches,
+            command=shlex.join([*words, "--level", codebook.level]) if table.format else "model.assign(data)",
+        )
+    options, diagnostics, plane = run.fit.options, run.fit.diagnostics, run.descriptions.plane
+    evidence = Evidence(
+        verdict=codebook.verdict,
+        structure=diagnostics.structure,
+        reference=diagnostics.reference,
+        members=scoreboard(run, codebook),
+        scores=diagnostics.scores,
+        k_given=options.n_groups is not None,
+        variance=plane.variance,
+        loadings=plane.loadings,
+    )
+    settings = {"n_groups": None, "random_state": 0} | options.chosen()
+    command = options.command(table.name if table.format else None)
+    return replace(data, evidence=evidence, columns=run.fit.columns, settings=settings, command=command)
+
+
+def _level(run: Run, codebook: Codebook) -> Level:
+    mentions, votes = codebook.counted(run.found.mentions), run.fit.diagnostics.votes if run.fit else None
+    return Level(
+        codebook.level,
+        groups(run, codebook),
+        labels=mentions.per_row(run.frame.height),
+        agreement=votes.between(codebook.level, codebook.grouping) if votes else None,
+        mentions=None if run.roles.text is None else mentions,
+    )
+
+
+def _rows(run: Run, codebook: Codebook) -> Rows:
+    cells, found, encoder, images = run.frame, run.found, codebook.coder.encoder, None
+    if isinstance(encoder, TableEncoder) and encoder.image_side:
+        images, cells = cells.select(encoder.layout.numbers).to_numpy(), cells.drop(encoder.layout.numbers)
+    return Rows(
+        cells,
+        coordinates=found.coordinates,
+        confidence=found.mentions.per_row(run.frame.height, "confidence", missing=0),
+        outliers=found.outliers,
+        pca=run.descriptions.plane.points,
+        text=run.roles.text,
+        label=run.roles.label if run.roles.label in cells.columns else None,
+        images=images,
+        numbers=run.positions,
+    )

@@ -1,0 +1,164 @@
+"""What `analyze`, `assign` and `open` return."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+import polars as pl
+
+from moim.codebook.codebook import Codebook, file_path
+from moim.core.errors import MoimError
+from moim.core.forks import fork_safe
+from moim.core.types import Array
+from moim.results.folder import check_folder, report_page, write_folder
+from moim.results.groups import report_data, scoreboard
+from moim.results.rows import added_columns, beside, labels, mentions_frame
+from moim.results.run import Run
+from moim.results.summary import groups_frame, summarise
+from moim.tables.outputs import check_not_input, staged
+from moim.tables.write import write_table
+
+C = TypeVar("C", bound=Codebook)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Result(Generic[C]):
+    """The groups of some rows. Every array has one entry for each input row, in input order."""
+
+    model: C
+    run: Run
+
+    @property
+    def labels(self) -> Array:
+        """Each row's main group, or -1 if it has none, as an empty row does. In a fit, 0 is the largest."""
+        return labels(self.model, self.run.found)
+
+    @property
+    def confidence(self) -> Array:
+        """From 0 to 1: how firmly the votes put each row in its group at the recommended level."""
+        return self.run.found.mentions.per_row(len(self.outliers), "confidence", missing=0)
+
+    @property
+    def outliers(self) -> Array:
+        """The rows that are far from every group. They still have the nearest one."""
+        return self.run.found.outliers
+
+    @property
+    def coordinates(self) -> Array:
+        """Each row's place on the map, as (n, 2). An empty row has none, and gets NaN."""
+        return self.run.found.coordinates
+
+    @property
+    def new_themes(self) -> Array:
+        """After `assign`, the number of each row's new theme in `groups`, or -1."""
+        theme = self.run.found.mentions.per_row(len(self.outliers), "theme").astype(np.int64)
+        return np.where(theme >= 0, self.model.grouping.numbers[-1] + 1 + theme, -1)
+
+    @property
+    def verdict(self) -> str:
+        """ "clear", "weak" or "none": how far the fitted groups stand out from those found in structureless data."""
+        return self.model.verdict
+
+    @property
+    def levels(self) -> dict[str, int]:
+        """The number of groups at each level that the data has."""
+        return self.model.levels
+
+    @property
+    @fork_safe
+    def groups(self) -> pl.DataFrame:
+        """A row for each group: its number, name, size, share and stability, and what is known about it."""
+        return groups_frame(self.run, self.model)
+
+    @property
+    @fork_safe
+    def rows(self) -> pl.DataFrame:
+        """Every input column untouched, and beside them each row's group, confidence, outlier flag and place."""
+        return beside(self.run.table.frame, added_columns(self.model, self.run.found, self._themes))
+
+    @property
+    @fork_safe
+    def mentions(self) -> pl.DataFrame:
+        """A line for each group of each row, its main one first: row, group, group_name, start, end and confidence."""
+        return mentions_frame(self.model, self.run.found, self._themes)
+
+    @property
+    @fork_safe
+    def scoreboard(self) -> pl.DataFrame:
+        """The consensus and each member of a fit, with ARI and AMI if it had a label."""
+        board = pl.DataFrame([asdict(line) for line in scoreboard(self.run, self.model)])
+        return board.select(column.name for column in board if column.count())
+
+    @property
+    @fork_safe
+    def summary(self) -> dict[str, Any]:
+        """What `summary.json` says of the run."""
+        return summarise(self.run, self.model)
+
+    def at(self, level: str) -> Self:
+        """The same rows at another level, with no refit: "coarse", "recommended" or "fine"."""
+        return replace(self, model=self.model.at(level))
+
+    def rename(self, names: Mapping[int | str, str]) -> Self:
+        """Rename groups, given by number or by name, here and in `model`: `result.rename({0: "Late delivery"})`."""
+        self.model.rename(names)
+        return self
+
+    def merge(self, *groups: int | str, name: str | None = None) -> Self:
+        """Merge groups, here and in `model`, under the lowest of their numbers. The other groups keep theirs."""
+        self.model.merge(*groups, name=name)
+        return self
+
+    def save(self, path: str | os.PathLike[str]) -> Path:
+        """Write the model, for `moim.load`."""
+        check_not_input([file_path(path)], self.run.inputs)
+        return self.model.save(path)
+
+    @fork_safe
+    def report(self, path: str | os.PathLike[str] = "report.html", lang: str | None = None) -> Path:
+        """Write the report: one HTML file that needs no network. `lang` is "ko" or "en", by default the data's."""
+        path, page = file_path(path), report_page(self.run, self.model, lang)
+        with staged(path.parent, inputs=[*self.run.inputs, *filter(None, [self.model.path])]) as scratch:
+            (scratch / path.name).write_bytes(page)
+        return path
+
+    @fork_safe
+    def figure(self, kind: str = "map", lang: str | None = None) -> Any:
+        """A plotly figure: "map", "pca", "sizes", "trend", "agreement", "scores" or "variance"."""
+        from moim.report.figures import figure
+
+        return figure(report_data(self.run, self.model), kind, lang)
+
+    @fork_safe
+    def write(self, folder: str | os.PathLike[str], format: str | None = None, lang: str | None = None) -> Path:
+        """Write the report, rows, groups, summary and model, all or none. `format` is by default the input's."""
+        run, folder = self.run, Path(folder).expanduser()
+        if run.table.frame.height < run.totals.n_rows:
+            raise MoimError("This result holds a sample of a folder's rows. To write them all, use assign_folder.")
+        kind = format or run.table.format or "csv"
+
+        def write_rows(scratch: Path) -> None:
+            added = added_columns(self.model, run.found, self._themes)
+            write_table(beside(run.roles.for_writing(run.table, kind), added), scratch / f"rows.{kind}")
+            if run.roles.text is not None:
+                write_table(self.mentions, scratch / f"mentions.{kind}")
+
+        check_folder(folder, format=kind, inputs=self.run.inputs, edits=self.model.edits)
+        write_folder(run, self.model, folder, write_rows=write_rows, format=kind, lang=lang)
+        return folder
+
+    @property
+    def _themes(self) -> Sequence[str] | None:
+        return None if self.run.fit else self.run.themes
+
+    def _repr_html_(self) -> str:
+        from moim.report.html import notebook_html
+
+        return notebook_html(report_data(self.run, self.model))
+
+    def __repr__(self) -> str:
+        groups, rows = self.levels[self.model.level], self.run.totals.n_rows
+        return f"<moim.Result: verdict {self.verdict!r}, {groups} groups of {rows:,} rows, {self.model.level} level>"

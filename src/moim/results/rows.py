@@ -1,0 +1,74 @@
+"""The tables with a line for each row and for each mention. A result and a folder's partitions share them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from moim.codebook.codebook import Codebook
+from moim.codebook.recogniser import Recognition
+from moim.core.types import Array
+
+
+def _picked(values: Sequence[object], positions: Array, dtype: type[pl.DataType]) -> pl.Series:
+    """Position -1 gives null."""
+    return pl.Series([*values, None], dtype=dtype).gather(positions)
+
+
+def labels(codebook: Codebook, found: Recognition) -> Array:
+    """The number of each row's main group, or -1."""
+    main = found.mentions.at(codebook.grouping, codebook.level).per_row(len(found.outliers))
+    return np.array([*codebook.grouping.numbers, -1])[main]
+
+
+def added_columns(codebook: Codebook, found: Recognition, themes: Sequence[str] | None) -> pl.DataFrame:
+    """What a run adds to its rows. `themes` is None in a fit."""
+    grouping, n_rows = codebook.grouping, len(found.outliers)
+    mentions = found.mentions.at(grouping, codebook.level)
+    main = mentions.per_row(n_rows)
+    columns = {
+        "group": _picked(grouping.numbers, main, pl.Int64).fill_null(-1),
+        "group_name": _picked(grouping.names, main, pl.String),
+        "confidence": mentions.per_row(n_rows, "confidence", missing=0).astype(float).round(4),
+        "outlier": found.outliers,
+        "x": found.coordinates[:, 0].astype(float).round(4),
+        "y": found.coordinates[:, 1].astype(float).round(4),
+    }
+    if codebook.coder.roles.text is not None:
+        second = mentions.per_row(n_rows, rank=1)
+        columns["second_group"] = _picked(grouping.numbers, second, pl.Int64)
+        columns["second_group_name"] = _picked(grouping.names, second, pl.String)
+    if themes is not None:
+        columns["new_theme"] = _picked(themes, mentions.per_row(n_rows, "theme"), pl.String)
+    return pl.DataFrame(columns, nan_to_null=True)
+
+
+def mentions_frame(
+    codebook: Codebook, found: Recognition, themes: Sequence[str] | None, first_row: int = 0
+) -> pl.DataFrame:
+    """A line for each group of each row. A table's rows have no spans."""
+    grouping = codebook.grouping
+    mentions = found.mentions.at(grouping, codebook.level)
+    frame = pl.DataFrame(
+        {
+            "row": mentions.row.astype(np.int64) + first_row,
+            "group": _picked(grouping.numbers, mentions.group, pl.Int64).fill_null(-1),
+            "group_name": _picked(grouping.names, mentions.group, pl.String),
+            "start": mentions.start.astype(np.int64),
+            "end": mentions.end.astype(np.int64),
+            "confidence": mentions.confidence.astype(float).round(4),
+        }
+    )
+    if codebook.coder.roles.text is None:
+        frame = frame.with_columns(start=pl.lit(None, pl.Int64), end=pl.lit(None, pl.Int64))
+    return frame if themes is None else frame.with_columns(new_theme=_picked(themes, mentions.theme, pl.String))
+
+
+def beside(frame: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
+    """An added column whose name the input has already is called moim_group, moim_x and so on."""
+    taken = set(frame.columns)
+
+    def free(name: str) -> str:
+        return free(f"moim_{name}") if name in taken else name
+
+    return frame.hstack(added.rename(free))

@@ -1,0 +1,121 @@
+"""The rows of one `analyze` or `assign` and what was found in them, and the file that keeps both."""
+
+import hashlib
+import io
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from moim.codebook.archive import read_archive, write_archive
+from moim.codebook.codebook import Codebook
+from moim.codebook.mentions import Mentions, Totals
+from moim.codebook.recogniser import Recognition
+from moim.core.errors import MoimError
+from moim.core.types import Array, State
+from moim.report.data import Treatment
+from moim.results.descriptions import Described, Describer
+from moim.results.diagnostics import Diagnostics
+from moim.results.options import Options
+from moim.tables.roles import Roles
+from moim.tables.table import Table
+
+RUN_FILE = "rows.moim"
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How a run's groups were found."""
+
+    options: Options
+    diagnostics: Diagnostics
+    columns: Sequence[Treatment]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """All the rows, or a sample of them with the totals of all. It holds leaves, so edits do not change it."""
+
+    table: Table
+    roles: Roles
+    frame: pl.DataFrame  # `roles.typed(table)`: the only cells that anything but `rows` may show
+    found: Recognition
+    totals: Totals
+    descriptions: Describer | Described
+    fit: Fit | None = None  # None in an assign run
+    themes: Sequence[str] = ()  # the names of the new ones
+    mismatches: Sequence[str] = ()  # how the rows differ from what the model can read
+    notes: Sequence[str] = ()
+    inputs: Sequence[Path] = ()  # files that no output may replace
+    positions: Array | None = None  # of a sample: each row's place in the input
+    cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    def column(self, name: str | None) -> pl.Series | None:
+        """New rows need not have the label, date or rating that the fitted ones had."""
+        return self.frame.get_column(name, default=None) if name else None
+
+
+def write_run(run: Run, codebook: Codebook, path: Path) -> None:
+    table, fit, cells = run.table, run.fit, io.BytesIO()
+    objects = [name for name, dtype in table.frame.schema.items() if dtype == pl.Object]
+    texts = (pl.Series(name, [v if v is None else str(v) for v in table.frame[name]], pl.String) for name in objects)
+    table.frame.with_columns(texts).write_parquet(cells, compression="lz4", statistics=False)
+    levels = {level: run.descriptions.at(level) for level in codebook.draft}
+    state = {
+        "draft": _fingerprint(codebook),
+        "table": vars(table) | {"frame": np.frombuffer(cells.getbuffer(), np.uint8)},
+        "columns": [asdict(column) for column in run.roles.columns],
+        "found": run.found.state(),
+        "totals": vars(run.totals) | {"mentions": vars(run.totals.mentions)},
+        "descriptions": Described(levels, run.descriptions.plane).state(),
+        "fit": fit
+        and {
+            "options": asdict(fit.options),
+            "diagnostics": fit.diagnostics.state(),
+            "columns": [asdict(column) for column in fit.columns],
+        },
+        "themes": run.themes,
+        "mismatches": run.mismatches,
+        "notes": run.notes,
+        "positions": run.positions,
+    }
+    write_archive(state, path, kind="result")
+
+
+def read_run(path: Path, codebook: Codebook) -> Run:
+    def build(state: State) -> Run | None:
+        if state["draft"] != _fingerprint(codebook):
+            return None
+        stored: State = {
+            key: tuple(value) if isinstance(value, list) else value for key, value in state["table"].items()
+        }
+        table = Table(pl.read_parquet(stored.pop("frame").tobytes()), **stored)
+        roles, found = Roles.from_state(state), Recognition.from_state(state["found"])
+        if len(found.outliers) != table.frame.height or (found.mentions.row >= table.frame.height).any():
+            raise ValueError("its parts do not fit together")
+        if fit := state["fit"]:
+            columns = [Treatment(**column | {"steps": tuple(column["steps"])}) for column in fit["columns"]]
+            fit = Fit(Options(**fit["options"]), Diagnostics.from_state(fit["diagnostics"]), columns)
+        return Run(
+            table=table,
+            roles=roles,
+            frame=roles.typed(table),
+            found=found,
+            totals=Totals(**state["totals"] | {"mentions": Mentions.of(**state["totals"]["mentions"])}),
+            descriptions=Described.from_state(state["descriptions"]),
+            fit=fit,
+            **{key: state[key] for key in ("themes", "mismatches", "notes", "positions")},
+        )
+
+    if (run := read_archive(path, build, "result")) is None:
+        raise MoimError(f"The rows in {path.parent} were grouped by another model than the one there. Run moim assign.")
+    return run
+
+
+def _fingerprint(codebook: Codebook) -> str:
+    """The same for a codebook whatever its edits, and different for another fit."""
+    cuts = [(level, grouping.of_leaf.tolist(), grouping.names) for level, grouping in codebook.draft.items()]
+    return hashlib.sha256(ascii((cuts, codebook.leaf_sizes.tolist())).encode()).hexdigest()
