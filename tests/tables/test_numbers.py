@@ -63,8 +63,10 @@ def test_one_scale_for_a_column_and_the_same_for_each_cell_alone(cells):
     assert [read(roles, [cell])[0] for cell in cells] == list(cells.values())
 
 
-@pytest.mark.parametrize("cells", [["555-0143", "555-1234"], ["101-203", "102-1104"], ["2026-03", "2026-11"], ["3-1"]])
-def test_codes_with_a_dash_are_no_ranges(cells):
+@pytest.mark.parametrize(
+    "cells", [["555-0143", "555-1234"], ["101-203", "102-1104"], ["2026-03", "2026-11"], ["3-1"], ["1A", "2B"]]
+)
+def test_codes_are_no_ranges_and_no_billions(cells):
     assert choose_roles(as_table({"a": cells * 10, "b": SIZES[: 10 * len(cells)]})).columns[0].kind != "number"
 
 
@@ -88,6 +90,14 @@ def test_a_unit_in_the_name_is_the_columns():
 def test_percentages_under_a_model_of_fractions():
     assert read(fitted([0.46, 0.1, 0.9]), ["39%"]) == [0.39]
     assert read(fitted([46, 10, 90.5]), ["39%"]) == [39]
+
+
+def test_a_model_without_a_unit_takes_one_unit_as_written():
+    assert read(fitted(SIZES), ["1.75m", "2K"]) == [1.75, 2000]
+    assert read(fitted([0.46, 0.1, 0.9]), ["$0.50"]) == [0.5]
+    assert read(fitted(SIZES, "price_min"), ["$5"], "price_min") == [5]
+    with pytest.raises(MoimError, match="'a' mixes g and kg"):
+        read(fitted(SIZES), ["5 kg", "300 g"])
 
 
 def test_two_currencies_are_never_mixed():

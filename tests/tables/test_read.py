@@ -286,7 +286,8 @@ def test_quotes_that_are_not_standard_lose_no_row_and_no_quote(read, lines, cell
         assert frame["리뷰"].to_list() == [*cells, "좋아요"]
 
 
-def test_a_space_before_a_quoted_cell(read):
+def test_a_space_after_each_separator(read):
+    assert read("n, t\n1, a\n").frame.columns == ["n", "t"]
     assert read('"n", "t"\n1, "a, b"\n2, "c"\n').frame.to_dict(as_series=False) == {"n": ["1", "2"], "t": ["a, b", "c"]}
 
 

@@ -62,7 +62,9 @@ def _typed(column: Column, cells: pl.Series, numbers: Numbers | None, mark: str 
     if numbers is not None:
         values = numbers.values[numbers.mark or mark or column.style or "."]
         if column.role == "feature" and column.unit == "" and len(numbers.symbols) > 1:
-            raise MoimError(f"{_mixture(column.name, numbers)}, and the fitted numbers had no unit. Write them in one.")
+            raise MoimError(
+                f"{_mixture(column.name, numbers)}, and the fitted numbers had no unit. Write all in theirs."
+            )
         if column.role == "feature" and values.count() < numbers.filled / 2:
             example = str(cells.filter(values.is_null()).drop_nulls()[0])[:40]
             wanted = f"numbers in {column.unit}" if column.unit and numbers.foreign else "numbers"
@@ -87,7 +89,7 @@ def _without(cells: pl.Series, sentinels: str) -> pl.Series:
 
 
 def _mixture(name: str, numbers: Numbers) -> str:
-    return f"Column {name!r} mixes {' and '.join(numbers.symbols[:3])}, which cannot be compared"
+    return f"Column {name!r} mixes {' and '.join(numbers.symbols[:3])}"
 
 
 def ambiguous_date(cells: pl.Series) -> str:

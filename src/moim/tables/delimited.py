@@ -144,6 +144,8 @@ def read_delimited(path: Path, encoding: str | None) -> Table:
         raise MoimError(f"{path.name} is empty. Give a file with a header and at least one row.")
     check_width(max(map(len, head)))
     header = find_header(head)
+    if sum((cell or "").startswith(" ") for cell in header.cells) >= len(header.cells) / 2:  # as in `a, b`
+        header = replace(header, cells=[(cell or "").lstrip() for cell in header.cells])
     width, below = len(header.cells) or len(head[header.skip]), head[header.skip :]
     if header.cells and len(below) > 1 and all(len(row) == width + 1 for row in below) and below[0][-1].strip():
         header, width = replace(header, cells=[None, *header.cells]), width + 1  # R's row names have no name

@@ -27,6 +27,8 @@ _KOREAN_SUM = rf"(-?)[₩\\]?((?:{_FIGURE} ?[십백천만억조]+ ?)+(?:{_FIGURE
 _TIME_SUM = r"(?:(\d+) ?(?:시간|hr?s?) ?)?(?:(\d+) ?(?:분|m|mins?) ?)?(?:(\d+) ?(?:초|s|secs?))?"
 _RANGE = r"(.+?) ?(?:[~∼–-]|to|이상 ?[~-]?|초과 ?[~-]?) ?([$₩€£]?\d.*)"
 _COMPOUND = rf"^-?[$₩€£\\]?{_FIGURE} ?(?:[가-힣a-zA-Z%][가-힣a-zA-Z ]*[~∼–-]?|[~∼–-]) ?[$₩€£]?\d[^-:/]*$|{CLOCK}"
+# An exponent, or the number of a flat or a phone: a range such as 100-199 has round ends.
+_NOT_COMPOUND = r"^[^a-zA-Z]*\d[eE][-+]?\d+$|^\d*[2-9]-\d{3,}$|^\d+-\d{2,}[1-8]$"
 
 
 def read_figures(column: pl.Series, *, bounds: bool) -> pl.DataFrame:
@@ -42,7 +44,7 @@ def read_figures(column: pl.Series, *, bounds: bool) -> pl.DataFrame:
         nudge += clean.str.contains(f"(?i){_OVER}") * 0.5 - clean.str.contains(f"(?i){_UNDER}") * 0.5
         nudge = nudge.set(clean.str.contains("[<>]="), 0)
         clean = clean.str.replace_all(_BOUND, "")
-        compound = (clean.str.contains(_COMPOUND) & ~clean.str.contains(r"^[^a-zA-Z]*\d[eE][-+]?\d+$")).arg_true()
+        compound = (clean.str.contains(_COMPOUND) & ~clean.str.contains(_NOT_COMPOUND)).arg_true()
         sums = [_simplified(cell) for cell in clean.gather(compound)]
         simple = pl.Series([f"{found[0]!r} {found[1]}".strip() if found else "" for found in sums], dtype=pl.String)
         clean, nudge = clean.scatter(compound, simple), nudge.scatter(compound, 0.0)
@@ -96,6 +98,4 @@ def _simplified(cell: str) -> tuple[float, str] | None:
     low, high = (_simplified(ends[1]), _simplified(ends[2])) if ends else (None, None)
     if not low or not high or not (scale := factor(low[1], high[1])) or low[0] * scale >= high[0]:
         return None
-    if re.fullmatch(r"\d+-\d{3,}", cell) and (low[0] % 10 > 1 or high[0] % 10 not in (0, 9)):
-        return None  # a flat or a phone
     return (low[0] * scale + high[0]) / 2, high[1] or low[1]

@@ -19,6 +19,7 @@ _CODES = frozenset(
     {sign * (10.0**digits - less) for sign in (1, -1) for digits in range(2, 10) for less in (1, 2, 3)}
     | {-9.0, -99.9, -999.9, -9999.9, -99.99, -999.99, 99.9, 999.9, 9999.9}
 )
+_GLANCE = 500  # cells that tell whether a column may hold numbers
 _CODE_GAP = 2.0  # in ranges of the other values. Lower would take a price of 999 or an age of 99 for a code
 
 
@@ -27,7 +28,7 @@ class Numbers:
     """A column of text read as numbers in one `unit`, under either decimal mark.
 
     `values[mark]` is null where a cell is missing or unreadable, and `filled` counts the cells that are not missing.
-    `symbols` has one for each kind of unit or currency in the cells, and `foreign` counts the cells of another kind.
+    `symbols` has one for each unit or currency in the cells, and `foreign` counts those that do not convert.
     """
 
     values: dict[str, pl.Series]
@@ -116,7 +117,12 @@ def find_sentinels(values: pl.Series) -> str:
 
 def _read_formatted(column: pl.Series, unit: str | None) -> Numbers:
     short = column.filter(column.str.len_bytes() <= _LONGEST)
-    filled = column.count() - int(is_missing(short).sum())
+    missing = is_missing(short)
+    filled, short = column.count() - int(missing.sum()), short.filter(~missing)
+    if unit is None and len(short) > 10 * _GLANCE:  # spares the parsing of long columns of dates and codes
+        glance = short.sample(_GLANCE, seed=0)
+        if read_figures(glance, bounds=True)["count"].sum() < _GLANCE / 2:
+            short = short.clear()
     cells = read_figures(short, bounds=unit != AS_WRITTEN)
     if cells.is_empty():
         return Numbers(dict.fromkeys(MARKS, column.clear().cast(pl.Float64).clear(len(column))), filled)
@@ -134,7 +140,7 @@ def _read_formatted(column: pl.Series, unit: str | None) -> Numbers:
         number = (cells[mark] * scale).round_sig_figs(15).zip_with((scale != 1).fill_null(True), cells[mark])
         values[mark] = column.replace_strict(cells["cell"], _finite(number), default=None, return_dtype=pl.Float64)
     units = (Unit.of(label, Unit.of(unit).quantity) for label in sorted(labels))
-    symbols = {found.quantity: found.symbol for found in units if found.symbol}
+    symbols = {(found.quantity, found.size): found.symbol for found in units if found.symbol}
     return Numbers(values, filled, unit, tuple(symbols.values()), int(cells["count"].filter(scale.is_null()).sum()))
 
 

@@ -6,6 +6,7 @@ import unicodedata
 from dataclasses import dataclass
 
 FRACTION = "fraction"  # the unit of a column in which 39% is 0.39
+_COUNT = "count"  # the unit of a column in which 5m is five million
 AS_WRITTEN = "as written"  # the unit of every column in a model saved by 0.1.0, which converted nothing
 
 KOREAN = {"십": 1e1, "백": 1e2, "천": 1e3, "만": 1e4, "억": 1e8, "조": 1e12}
@@ -35,6 +36,7 @@ _QUANTITIES: dict[str, dict[str, float]] = {
     "GBP": {"£ gbp": 1},
     "JPY": {"¥ jpy 엔 円": 1},
 }
+_PHYSICAL = ("mass", "length", "volume", "energy", "data", "time")
 _KNOWN = {
     spelling: (quantity, size)
     for quantity, units in _QUANTITIES.items()
@@ -86,7 +88,13 @@ def factor(label: str, unit: str) -> float | None:
         return 1.0
     column = Unit.of(unit)
     cell = Unit.of(label, column.quantity)
-    if not cell.symbol or not column.symbol:
+    if label.lower() in _ENGLISH and not cell.symbol:
+        if label == "m" and unit in ("", FRACTION):
+            return 1.0
+        # Beside kilograms 5m is no five million, nor is seat 2B beside 1A two billion.
+        if column.quantity in _PHYSICAL or re.fullmatch("[a-z]", column.symbol):
+            return None
+    if not cell.symbol or not column.symbol or (unit == FRACTION and cell.quantity != "share"):
         return cell.multiplier / column.multiplier
     if cell.quantity != column.quantity:
         return None
@@ -114,13 +122,15 @@ def column_unit(labels: dict[str, int], name: str) -> str:
 
     commonest, named = max(counts, key=support, default=None), _named_unit(name)
     if commonest is None or (named and Unit.of(named).quantity == commonest.quantity):
-        return named
+        return named or (_COUNT if "m" in labels else "")
     return commonest.symbol
 
 
 def _named_unit(name: str) -> str:
-    """As in `weight (kg)`, `weight_kg` or `매출(단위: 만원)`. A letter alone may be a plural or a variant."""
+    """As in `weight (kg)`, `weight_kg` or `매출(단위: 만원)`. Not `item(s)`, `size_l` or `price_min`."""
     found = re.search(r"(?:[(\[](?:단위 ?: ?|in )?|_)([^\s()\[\]_]+)[)\]]?\s*$", unicodedata.normalize("NFKC", name))
     label = found[1].lower() if found else ""
     lone = len(label) == 1 and label.isascii() and label not in "g%$" and not name.lower().endswith("(m)")
-    return label if Unit.of(label).symbol in _KNOWN and not lone else ""
+    unit = Unit.of(label)
+    period = unit.quantity == "time" and name.lower().endswith(f"_{label}")
+    return label if is_known(unit.symbol) and not lone and not period else ""
