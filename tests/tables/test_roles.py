@@ -101,6 +101,13 @@ def test_row_numbers_are_told_in_a_sample():
     assert choose_roles(replace(table, drawn_from=10**6)).features == ("size",)
 
 
+@pytest.mark.parametrize(("name", "top"), [("points", 300), ("score", 66)])
+def test_distinct_scores_are_numbers_in_any_order(name, top):
+    scores = RNG.choice(top, N, replace=False)
+    for ordered in (scores, np.sort(scores), np.sort(scores)[::-1]):
+        assert kinds({name: ordered, "size": SIZES})[name] == "number"
+
+
 def test_a_constant_is_dropped_and_a_tiny_scale_kept():
     assert kinds({"a": [7.3] * N, "b": SIZES * 1e-9, "c": [None] * N}) == {"a": "constant", "b": "number", "c": "empty"}
 
@@ -182,7 +189,6 @@ def test_personal_columns_are_ids_however_few_the_people(people, rows):
         "b": (rng.integers(1, 99, people) * 10**11 + 3_121_000_000 + rng.integers(10**6, size=people))[who],
         "계좌": rng.integers(10**10, 10**14, people)[who],
         "c": [f"서울시 마포구 월드컵로 {i + 1} 행복아파트 {i}호" for i in who],
-        "d": [f"김 010-2222-{3000 + i}" for i in who],
         "생년월일": [dt.date(1970 + i % 30, 3, 4) for i in who],
         "생일": 900_101 + who % 28,
     }
@@ -194,6 +200,7 @@ def test_personal_columns_are_ids_however_few_the_people(people, rows):
         "전화": rng.integers(0, 9, rows) * 3,
     }
     assert kinds(personal | amounts) == dict.fromkeys(personal, "id") | dict.fromkeys(amounts, "number")
+    assert typed(personal | amounts | {"d": [f"김 010-2222-{3000 + i}" for i in who]}).columns == list(amounts)
 
 
 def test_values_that_never_repeat_are_no_category_even_in_a_tiny_table():
@@ -234,9 +241,9 @@ def test_the_first_line_of_one_column_is_a_comment_or_a_question(tmp_path, first
     assert as_table(tmp_path / "a.csv").frame.height == N + is_comment
 
 
-def test_repeated_korean_names_are_ids_and_places_are_not():
+def test_repeated_korean_names_are_left_out_and_places_are_not():
     people, places = (
         ["김민수", "이서연", "박*호", "정하윤", "강도현"],
         ["김포시", "이천시", "안산시", "고양시", "하남시"],
     )
-    assert kinds({"고객": people * 6, "곳": places * 6}) == {"고객": "id", "곳": "category"}
+    assert choose_roles(as_table({"고객": people * 6, "곳": places * 6})).features == ("곳",)

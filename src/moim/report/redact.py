@@ -1,10 +1,11 @@
-"""Keeps personal numbers out of everything that a report shows."""
+"""Keeps personal details out of everything that a report shows."""
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
-from moim.core.privacy import mask
+from moim.core.privacy import mask, mask_contacts
+from moim.report.data import Group
 
 # The most characters shown of one cell: enough to read a review, few enough to keep the file small.
 CELL_LENGTH = 1000
@@ -20,6 +21,15 @@ def redact(value: Any) -> Any:
         return [redact(item) for item in value]
     if isinstance(value, Mapping):
         return {redact(key): redact(item) for key, item in value.items()}
+    if isinstance(value, Group):
+        # Its name is made of masked words, or of a column that the user let in, or is the user's own.
+        return replace(
+            _redact_fields(value), name=mask_contacts(value.name.encode(errors="replace").decode())[:CELL_LENGTH]
+        )
     if is_dataclass(value) and not isinstance(value, type):
-        return replace(value, **{field.name: redact(getattr(value, field.name)) for field in fields(value)})
+        return _redact_fields(value)
     return value
+
+
+def _redact_fields(value: Any) -> Any:
+    return replace(value, **{field.name: redact(getattr(value, field.name)) for field in fields(value)})

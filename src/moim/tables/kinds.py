@@ -1,22 +1,24 @@
 """What a column holds, judged by its cells and its name, and its cells as values of that kind."""
 
-import re
 from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import polars as pl
 
-from moim.core.privacy import mask
 from moim.tables import words
 from moim.tables.dates import read_days
 from moim.tables.levels import spelling
 from moim.tables.numbers import MISSING, Numbers, is_missing
+from moim.tables.people import PERSONAL_NUMBER
 
 Kind: TypeAlias = Literal["number", "category", "date", "text", "id", "constant", "empty", "other"]
 
 READABLE = 0.8  # the share of filled cells that must be numbers, or dates, for the rest to count as slips
 _FEW_CODES = 20  # a column named like an ID but with no more values than this is a category
 _SERIES = 16  # this many names that differ only in a number are one block of measurements
+# Distinct whole numbers count the rows if their range is at most this many times the rows; higher takes in scores.
+# That they are in order says nothing, since a file may be sorted by a score.
+_GAPPY = 1.2
 _CONTACT = (
     r"^\s*(?:\S+@\S+\.\S+|https?://\S+|\+?\(?[0-9]{2,4}\)?[-. ][0-9]{2,4}[-. ][-0-9 ]{4,}|[0-9]{6}-[0-9*]{7})\s*$"
 )
@@ -24,11 +26,6 @@ _ADDRESS = (
     r"^[\W\d]*(?:\S+ )?\S+[시군구] (?:\S+ ){0,2}\S+[로길동읍면리가] ?\d|"
     r"(?i)^\d+ (?:\S+ ){1,3}(?:street|st|avenue|ave|road|rd|boulevard|blvd|lane|ln|drive|dr)\b"
 )
-_KOREAN_NAME = re.compile(
-    "[김이박최정강조윤장임한오서신권황안송류전홍고문양손배백허유남심노하][가-힣*][^\\W시군구동점팀부과]"
-)
-# A Korean mobile or resident registration number, whose leading zeros a spreadsheet may have dropped.
-_PERSONAL_NUMBER = r"^(?:(?:82)?10\d{8}|\d{0,2}(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])[1-8]\d{6})$"
 
 
 def series_names(names: Sequence[str]) -> set[str]:
@@ -70,7 +67,7 @@ def is_numbers(numbers: Numbers) -> bool:
     return max(numbers.read("."), numbers.read(",")) >= max(1, READABLE * numbers.filled)
 
 
-def _are_long_codes(values: pl.Series, name: str) -> bool:
+def are_long_codes(values: pl.Series, name: str) -> bool:
     """Whether whole numbers are phone, account or registration numbers. Amounts vary in length or are round."""
     long = values.filter((values >= 1e7) & (values < 1e18))
     if len(long) < READABLE * len(values) or values.dtype == pl.Float32 or words.AMOUNT.search(name):
@@ -82,7 +79,7 @@ def _are_long_codes(values: pl.Series, name: str) -> bool:
         return False
     lengths = digits.str.len_bytes()
     alike = len(digits) >= 8 and lengths.n_unique() == 1 and lengths[0] >= 11
-    return bool(alike or digits.str.contains(_PERSONAL_NUMBER).sum() >= max(2, READABLE * len(digits)))
+    return bool(alike or digits.str.contains(PERSONAL_NUMBER).sum() >= max(2, READABLE * len(digits)))
 
 
 def kind_of_numbers(values: pl.Series, cells: pl.Series, n_rows: int) -> Kind:
@@ -99,7 +96,7 @@ def kind_of_numbers(values: pl.Series, cells: pl.Series, n_rows: int) -> Kind:
         return "constant"
     if values.dtype.is_float() and not (values == values.round()).all():
         return "number"
-    if high >= 1e7 and _are_long_codes(values, name):
+    if high >= 1e7 and are_long_codes(values, name):
         return "id"
     distinct = values.n_unique()
     padded = cells.dtype == pl.String and cells.str.contains(r"^\s*(?:0[0-9]+|\+[0-9]{9,})\s*$").sum() > 0.05 * len(
@@ -109,7 +106,7 @@ def kind_of_numbers(values: pl.Series, cells: pl.Series, n_rows: int) -> Kind:
         return "category" if distinct <= min(_FEW_CODES, len(values) / 3) else "id"
     if distinct >= max(8, 0.99 * len(values)):
         span = (high - low + 1) / (distinct * n_rows / len(cells))  # 1 for row numbers, more once rows are deleted
-        counting = 0.9 < span < (10 if distinct >= 30 and values.is_sorted() else 1.2)
+        counting = 0.9 < span < _GAPPY and not (words.RATING.search(name) or words.AMOUNT.search(name))
         long_code = low >= 1e8 and len(f"{low:.0f}") == len(f"{high:.0f}") and high - low < 0.1 * high
         huge = high >= 1e15 and not (cells.dtype.is_float() or as_text(cells).str.contains("[eE.]").any())
         if counting or long_code or huge:
@@ -146,12 +143,4 @@ def kind_of_text(column: pl.Series) -> Kind:
         return "text"
     if distinct > max(filled / 2, 5) or distinct == filled > 2:
         return "id"
-    commonest = column.drop_nulls().alias("cell").value_counts().top_k(_FEW_CODES, by=["count", "cell"])["cell"]
-    return "id" if _are_people(commonest.to_list()) else "category"
-
-
-def _are_people(cells: list[str]) -> bool:
-    """Whether these distinct values are Korean names, or hold phone numbers and the like."""
-    surnames = [cell[0] for cell in cells if _KOREAN_NAME.fullmatch(cell)]
-    named = len(surnames) >= max(5, READABLE * len(cells)) and not set(surnames).isdisjoint("김이박최")
-    return named or sum(mask(cell) != cell for cell in cells) > len(cells) / 2
+    return "category"

@@ -6,10 +6,12 @@ from dataclasses import asdict, dataclass, field, replace
 import polars as pl
 
 from moim.core.errors import MoimError
+from moim.core.privacy import mask
 from moim.core.types import State
 from moim.tables import words
 from moim.tables.columns import Column, Role, ambiguous_date, holds_numbers, parsed, survey, vector_parts
 from moim.tables.dates import read_days
+from moim.tables.gate import withheld
 from moim.tables.kinds import Kind, as_categories, prose_size
 from moim.tables.levels import LEVELS
 from moim.tables.numbers import is_missing, plain_numbers
@@ -56,7 +58,8 @@ class Roles:
     def typed(self, table: Table) -> pl.DataFrame:
         """The columns in use, matched by name: numbers numeric with null for missing, dates Date, the rest String.
 
-        The text and the features must be there; any other column is left out if it is not.
+        The text and the features must be there; any other column is left out if it is not, and blank if the gate
+        withholds it. Whatever is clustered, shown or saved comes from here.
         """
         frame, used = table.frame, [column for column in self.columns if column.role != "unused"]
         if self.text is None:
@@ -69,7 +72,10 @@ class Roles:
                 name = frame.columns[0]
             if name is not None or column.role in ("feature", "text"):
                 cells[column] = frame[name or finder.find(column.name)].alias(column.name)
-        return parsed(cells)
+        # Next month's file may have people in a column that had none, and an old model may not have looked.
+        shown = [c for c in cells if c.role in ("context", "date") and c.reason != "chosen"]
+        closed = withheld(pl.DataFrame([cells[column] for column in shown]), shown)
+        return parsed({c: values.clear(len(values)) if c.name in closed else values for c, values in cells.items()})
 
     def for_writing(self, table: Table, format: str) -> pl.DataFrame:
         """The table's cells. A CSV file's are all text, so for a format with types its plain numbers become numbers."""
@@ -106,7 +112,7 @@ class _Finder:
     def find(self, name: str) -> str:
         if found := self.get(str(name)):
             return found
-        shown = ", ".join(repr(known[:40]) for known in list(self.names)[:30]) + ", ..." * (len(self.names) > 30)
+        shown = ", ".join(repr(mask(known)[:40]) for known in list(self.names)[:30]) + ", ..." * (len(self.names) > 30)
         raise MoimError(f"There is no column {name!r}. The columns are: {shown}.")
 
 
@@ -117,8 +123,8 @@ def _are_short_comments(cells: pl.Series) -> bool:
     return named and cells.dtype == pl.String and cells.n_unique() > 2 and prose_size(cells.unique()) > 1
 
 
-def _find_text(frame: pl.DataFrame, free: list[Column]) -> str | None:
-    """The column of comments, if the file is about them."""
+def _find_text(frame: pl.DataFrame, free: list[Column], *, beside: bool) -> str | None:
+    """The column of comments, if the file is about them. `beside` says that it has columns about people too."""
     numbers = sum(column.kind == "number" for column in free)
     categories = [column.name for column in free if column.kind == "category"]
     prose = [column.name for column in free if column.kind == "text"]
@@ -128,7 +134,7 @@ def _find_text(frame: pl.DataFrame, free: list[Column]) -> str | None:
         # With nothing else to go by, even short or repeated answers are the comments.
         strings = [c.name for c in free if c.kind in ("category", "id", "constant") and not c.style]
         prose = [name for name in strings if frame[name].dtype == pl.String]
-        if len(free) > 1:
+        if len(free) > 1 or beside:
             prose = [n for n in prose if words.COMMENT.search(words.key(n)) or prose_size(frame[n]) > 1]
     own = [name for name in prose if not words.REPLY.search(words.key(name))]
     if any(words.COMMENT.search(words.key(name)) for name in own):
@@ -157,6 +163,17 @@ def _default_role(column: Column, cells: pl.Series, comments: bool, aside: bool)
         if len(levels) < len(cells) / 4:
             return "context", "sparse"
     return "feature", "detected"
+
+
+def _behind_gate(frame: pl.DataFrame, columns: list[Column], *, alone: bool) -> dict[str, str]:
+    """The columns that the gate withholds, and why. Positions pass if they are all that there is to cluster."""
+    closed = withheld(frame, columns)
+    rest = (c for c in columns if c.name not in closed)
+    if not alone or any(
+        c.kind == "text" or _default_role(c, frame[c.name], False, False)[0] == "feature" for c in rest
+    ):
+        return dict(closed)
+    return {name: reason for name, reason in closed.items() if reason != "position"}
 
 
 def _with_vectors(table: Table, columns: list[str], exclude: list[str]) -> tuple[Table, list[str]]:
@@ -209,6 +226,11 @@ def choose_roles(
         settle(label, "label", "chosen", "category")
     if text is not None:
         settle(text, "text", "chosen", "text")
+    chosen = dict.fromkeys(map(finder.find, columns))
+    named = {*chosen, finder.find(date)} if date is not None else set(chosen)
+    closed = _behind_gate(frame, [c for c in free() if c.name not in named], alone=not (text or chosen))
+    for name, reason in closed.items():
+        settle(name, "unused", "id" if found[name].kind == "id" else reason)
     for name in [finder.find(date)] if date is not None else [c.name for c in free() if c.kind == "date"]:
         days = read_days(frame[name])
         if date is not None and not days.first.count():
@@ -220,8 +242,8 @@ def choose_roles(
             raise MoimError(ambiguous_date(frame[name]))
         settle(name, "unused", "ambiguous_date")
         notes.append(f"{ambiguous_date(frame[name])} Until then there are no trends.")
-    chosen = dict.fromkeys(map(finder.find, columns))
-    if text is None and (text := _find_text(frame, [c for c in free() if c.name in chosen or not chosen])):
+    candidates = [c for c in free() if c.name in chosen or not chosen]
+    if text is None and (text := _find_text(frame, candidates, beside=bool(closed) and not chosen)):
         settle(text, "text", "detected", "text")
     for name in chosen:
         if name not in settled or settled[name].role in ("unused", "label"):

@@ -1,14 +1,7 @@
-"""Hides the contact details and personal numbers that people type into comments."""
+"""Phone, registration, card and account numbers, and e-mail addresses."""
 
 import re
-
-# Look-alikes of digits, dashes and spaces, one character for one, so that positions in the text do not move.
-_PLAIN = (
-    {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
-    | dict.fromkeys(map(ord, "‐‑‒–—―−ㅡー─_~"), ord("-"))
-    | dict.fromkeys(map(ord, "\t\r\n\xa0\u2009\u200b\u202f\u3000"), ord(" "))
-    | dict.fromkeys(map(ord, "·ㆍ•"), ord("."))
-)
+from collections.abc import Iterator
 
 _LATIN = "A-Za-z0-9À-ɏ"
 _GAP = r"[-. /]{0,3}"
@@ -24,7 +17,7 @@ _CERTAIN = (
     r"\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])(?: ?- ?[1-8][*xX●○]{6}|[-. /]{1,3}[1-8]\d{6})",  # resident registration
     r"\d{4}(?: ?- ?[\d*]{4}){3}(?:-\d{3})?",  # card
     r"3\d{3}[- ]\d{6}[- ]\d{4,5}",
-    r"\(\d{2,4}\) ?\d{3,4}[-. ]\d{4}",
+    r"\(\d{2,4}\)[-. ]{0,3}\d{3,4}[-. ]{1,3}\d{4}|\([2-9]\d\d\) ?\d{7}",
     r"[12]\d-\d\d-\d{6}-\d\d|(?<=[Pp])\d{12}",  # driving licence, personal customs code
 )
 # Shapes that a date or an amount can have too.
@@ -68,24 +61,12 @@ _EMAIL = re.compile(
 )
 
 # Most comments hold nothing of the kind and leave after this one search.
-_HINT = re.compile(r"[@＠]|골뱅이|[(\[ ][aA][tT][)\] ]|[공영0][일1][공영0]|\d(?:\D{0,3}\d){5}")
+_HINT = re.compile(r"@|골뱅이|[(\[ ][aA][tT][)\] ]|[공영0][일1][공영0]|\d(?:\D{0,3}\d){5}")
 
 
-def mask(text: str) -> str:
-    """`text` with phone, resident registration, card and account numbers and e-mail addresses starred out.
-
-    Letters and digits become `*` one for one, so the length stays. Dates, prices and versions are left alone.
-    The time is linear in the length.
-
-    >>> mask("2026-03-04에 010-1234-5678로 15,000원")
-    '2026-03-04에 ***-****-****로 15,000원'
-    """
-    if not _HINT.search(text):
-        return text
-    plain, letters = text.translate(_PLAIN), list(text)
-    for pattern in (_EMAIL, _NUMBER, _ANNOUNCED):
-        for found in pattern.finditer(plain):
-            if found.lastgroup != "date":
-                span = slice(*found.span(found.lastgroup or 0))
-                letters[span] = ["*" if letter.isalnum() else letter for letter in letters[span]]
-    return "".join(letters)
+def spans(text: str) -> Iterator[tuple[int, int]]:
+    if _HINT.search(text):
+        for pattern in (_EMAIL, _NUMBER, _ANNOUNCED):
+            yield from (
+                found.span(found.lastgroup or 0) for found in pattern.finditer(text) if found.lastgroup != "date"
+            )
