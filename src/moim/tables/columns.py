@@ -7,7 +7,7 @@ import polars as pl
 
 from moim.core.errors import MoimError
 from moim.tables import words
-from moim.tables.dates import are_times_of_day, read_days
+from moim.tables.dates import are_times_of_day, read_days, without_placeholders
 from moim.tables.kinds import Kind, as_categories, as_text, is_numbers, kind_of_numbers, kind_of_text, series_names
 from moim.tables.numbers import Numbers, find_sentinels, plain_unit, read_numbers
 from moim.tables.table import Table, check_width
@@ -102,6 +102,8 @@ def ambiguous_date(cells: pl.Series) -> str:
 def survey(table: Table, notes: list[str]) -> dict[str, Column]:
     """Every column's kind and style, with no role yet."""
     frame = table.frame
+    dated = [_as_dated(frame[name]) for name in frame.columns if words.DATE.search(words.key(name))]
+    frame = frame.with_columns(dated)
     block = series_names(frame.columns)
     anonymous = all(name == f"column_{j}" for j, name in enumerate(frame.columns, 1)) and not table.separator
     times = {cells.name for cells in frame if are_times_of_day(cells)}
@@ -150,6 +152,14 @@ def survey(table: Table, notes: list[str]) -> dict[str, Column]:
     if len(flags) <= _MOST_FLAGS:
         found |= {name: replace(found[name], kind="category") for name in flags}
     return found
+
+
+def _as_dated(cells: pl.Series) -> pl.Series:
+    """A column named like a date, without its placeholders if the rest of it is dates."""
+    if not (cells.dtype == pl.String or cells.dtype.is_numeric()):
+        return cells
+    rest = without_placeholders(cells)
+    return rest if cells.count() > rest.count() > 0 and read_days(rest).first.count() > rest.count() / 2 else cells
 
 
 def _sentinels(columns: dict[str, pl.Series], block: set[str]) -> dict[str, str]:

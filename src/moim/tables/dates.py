@@ -20,6 +20,9 @@ _FORMS = (
 _THREE_NUMBERS = r"^(?<a>\d\d?)[-./] ?(?<b>\d\d?)[-./] ?(?<c>\d{4}|\d\d)(?:$|[t\s,]|\.$)"
 _ORDERS = {"dmy": "cba", "mdy": "cab", "ymd": "abc"}  # which of the three numbers are the year, month and day
 _LONGEST = 48  # bytes in a date with its time
+_PLACEHOLDER = (
+    r"^(?:0+|10101|9{8}|0000\D?00\D?00|(?:0001|1753|1900)\D?01\D?01|1899\D?12\D?3[01]|[29]999\D?12\D?31)(?:$|\.0$|[ T])"
+)
 _DURATION = re.compile(r"(?i)duration|elapsed|length|spent|wait|(소요|체류|통화|대기|근무|이용|처리|재생) ?시간|기간")
 _EARLY_HOUR = 3  # a column of clock readings that are mostly earlier than this holds durations
 
@@ -46,7 +49,15 @@ def _day(year: pl.Series, month: pl.Series, day: pl.Series) -> pl.Series:
     return text.str.to_date("%Y-%m-%d", strict=False)
 
 
+def without_placeholders(column: pl.Series) -> pl.Series:
+    """The column less the dates that databases write for none, such as 0000-00-00, 1900-01-01 and 99991231."""
+    text = column.dt.date() if column.dtype == pl.Datetime else column
+    unknown = text.cast(pl.String).str.contains(_PLACEHOLDER).fill_null(False)
+    return column.set(unknown, None) if unknown.any() else column
+
+
 def read_days(column: pl.Series) -> Days:
+    column = without_placeholders(column)
     if column.dtype in (pl.Date, pl.Datetime):
         return Days({"": column.dt.date() if column.dtype == pl.Datetime else column})
     if column.dtype.is_numeric():

@@ -105,6 +105,18 @@ def _separator(head: str) -> str:
     return best if len(next(_records(head, best), [])) > 1 else _NO_SEPARATOR
 
 
+def _unwrapped(text: str) -> str | None:
+    """The table inside a single column of quoted lines, as Excel saves a CSV file that it failed to split."""
+    cells = ["".join(row) for row in islice(_records(text[:_HEAD_CHARS], _NO_SEPARATOR), HEAD_ROWS) if row]
+    separator = _separator(head := "\n".join(cells))
+    rows = list(_records(head, separator))
+    if len(rows) < 3 or len(rows[0]) < 2 or any(len(row) != len(rows[0]) for row in rows[:-1]):
+        return None
+    if any(name.startswith(" ") or name.isdecimal() for name in rows[0]):  # a sentence, or 1,200
+        return None
+    return "\n".join("".join(row) for row in _records(text, _NO_SEPARATOR))
+
+
 def _body(text: str, separator: str, width: int, skip: int, name: str) -> pl.DataFrame:
     """The rows after the first `skip`."""
 
@@ -129,7 +141,7 @@ def _body(text: str, separator: str, width: int, skip: int, name: str) -> pl.Dat
     return frame[:, :width]
 
 
-def read_delimited(path: Path, encoding: str | None) -> Table:
+def read_delimited(path: Path, encoding: str | None, header_row: int | None) -> Table:
     text, decoding = read_text(path, encoding)
     if "\n" not in text:
         text = text.replace("\r", "\n")
@@ -139,14 +151,19 @@ def read_delimited(path: Path, encoding: str | None) -> Table:
         text = "\n".join("\t".join(line.split()) for line in text.removeprefix("#").splitlines())
     separator = declared[1] if declared else _separator(text[:_HEAD_CHARS])
     text = standard_quotes(text, separator, path.name)
+    if separator == _NO_SEPARATOR and (inner := _unwrapped(text)):
+        separator = _separator(inner[:_HEAD_CHARS])
+        text = standard_quotes(inner, separator, path.name)
+        decoding += ("Each line was quoted as one cell, and was split into its columns.",)
     head = list(islice(_records(text[:_HEAD_CHARS], separator), HEAD_ROWS))
     if not any(cell.strip() for row in head for cell in row):
         raise MoimError(f"{path.name} is empty. Give a file with a header and at least one row.")
     check_width(max(map(len, head)))
-    header = find_header(head)
+    header = find_header(head, header_row)
     if sum((cell or "").startswith(" ") for cell in header.cells) >= len(header.cells) / 2:  # as in `a, b`
         header = replace(header, cells=[(cell or "").lstrip() for cell in header.cells])
-    width, below = len(header.cells) or len(head[header.skip]), head[header.skip :]
+    below = head[header.skip :]
+    width = len(header.cells) or (max(map(len, below)) if header_row == 0 else len(below[0]))
     if header.cells and len(below) > 1 and all(len(row) == width + 1 for row in below) and below[0][-1].strip():
         header, width = replace(header, cells=[None, *header.cells]), width + 1  # R's row names have no name
     frame, notes = under_header(_body(text, separator, width, header.skip, path.name), header)

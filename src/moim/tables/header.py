@@ -8,8 +8,10 @@ from typing import TypeAlias
 import numpy as np
 import polars as pl
 
+from moim.core.errors import MoimError
 from moim.tables import words
 from moim.tables.numbers import MISSING
+from moim.tables.surveys import survey_header
 from moim.tables.table import column_names
 
 HEAD_ROWS = 200  # rows that the search looks at
@@ -20,6 +22,12 @@ _TOTAL = re.compile(r"(grand )?totals?|sum|합\s*계|총\s*계|총\s*합계?|계
 _SUBTOTALS = ("소계", "소 계", "Subtotal", "subtotal", "SUBTOTAL")
 _POLITE_ENDING = re.compile(r"([어아해예에네세돼져려와워나라데고군]요|니다)[\Wㄱ-ㅣ]*$")
 _REQUEST = re.compile(r"(주세요|바랍니다|부탁드립니다|나요|가요)\W*$")
+# What a questionnaire asks and a customer hardly does.
+_INSTRUCTION = re.compile(
+    r"(고르|골라|선택|체크|표시|입력|기입|기재|작성|적어|적으|평가)(하여|해|하)? ?주?"
+    r"(세요|십시오|시오|시기 바랍니다)\W*(\(.*\))?$|(복수|중복) ?(응답|선택)|^Q\d+\W|"
+    r"(?i:^(\d+\W+)?(please )?(describe|tell us|select|choose|rate|explain|specify|share|list) |all that apply)"
+)
 
 Cells: TypeAlias = Sequence[str | None]
 
@@ -104,6 +112,8 @@ def _is_sentence(cell: str) -> bool:
 
 def _has_comment(row: dict[int, str], body: list[dict[int, str]]) -> bool:
     """Whether a row is somebody's answer. A survey's statement ("만족합니다") has few different answers below it."""
+    if any(map(_INSTRUCTION.search, row.values())):
+        return False
     if len(row) == 1:
         return _is_sentence(*row.values())
     stated = (j for j, cell in row.items() if _POLITE_ENDING.search(cell) and not _REQUEST.search(cell))
@@ -121,9 +131,19 @@ def _is_heading(row: dict[int, str], columns: list[int], width: int) -> bool:
     return len(names) >= max(2, len(columns) / 2) or bool(columns and (bracketed or (units and len(row) < width)))
 
 
-def find_header(head: Sequence[Cells]) -> Header:
+def find_header(head: Sequence[Cells], header_row: int | None = None) -> Header:
     """The header among the first rows of a sheet, some of which must be filled."""
     rows = [_filled(row) for row in head]
+    if header_row is not None:
+        if not 0 <= header_row <= len(rows) or (header_row and not rows[header_row - 1]):
+            raise MoimError(
+                f"Row {header_row} cannot be the header. Give a filled row from 1 to {len(rows)}, or 0 for none."
+            )
+        return Header(head[header_row - 1] if header_row else [], header_row, ())
+    if survey := survey_header(rows):
+        questions, height = survey
+        note = f"The first {height} rows are a survey's header, and were joined into the questions' names."
+        return Header([questions.get(j) for j in range(max(questions) + 1)], height, (note,))
     top = _top(rows)
     notes = []
     if any(rows[:top]):

@@ -16,12 +16,16 @@ import polars as pl
 
 from moim.core.errors import MoimError
 from moim.tables import values
+from moim.tables.chats import read_chat
 from moim.tables.delimited import read_delimited, read_text
+from moim.tables.spss import read_spss
+from moim.tables.stack import stacked
 from moim.tables.table import Table, check_cells, check_memory, check_width, column_names
 from moim.tables.workbook import read_workbook
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
-_KINDS = "CSV, TSV, Excel, Parquet, JSON, JSON Lines, .txt, .npy or .npz"
+_TABLE = re.compile(r"(?i)\.([ct]sv|txt|xls[xmb]?|ods|parquet|pq|jsonl?|ndjson|np[yz]|z?sav)$")
+_KINDS = "CSV, TSV, Excel, Parquet, JSON, JSON Lines, SPSS, .txt, .npy or .npz"
 _NOT_TEXT = {
     (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"RIFF", b"II*\0", b"MM\0*"): "a picture or a recording",
     (b"%PDF-",): "a PDF",
@@ -41,17 +45,38 @@ _DAMAGE = (
 )
 
 
-def as_table(data: Any, *, sheet: str | int | None = None, encoding: str | None = None) -> Table:
-    """Read a path, a pandas or polars frame, an array, a list of comments or records, or a dict of columns.
+def as_table(
+    data: Any, *, sheet: str | int | None = None, encoding: str | None = None, header_row: int | None = None
+) -> Table:
+    """Read a path, a pandas or polars frame, an array, a list of paths, comments or records, or a dict of columns.
 
-    `sheet` picks a workbook's sheet, or an array of an .npz file. Data from memory keeps every row.
+    `sheet` picks a workbook's sheet, or an array of an .npz file. `header_row` is the row with the columns' names,
+    from 1, or 0 if there is none. Data from memory keeps every row.
     """
     if isinstance(data, Table):
         return data
+    if paths := paths_of(data):
+        wanted = None if sheet is None else str(sheet)
+        return stacked([_checked(_read_file(path, wanted, encoding, header_row)) for path in paths])
+    if header_row is not None:
+        raise MoimError("A header row can be picked only in a CSV file or a workbook. Leave it out.")
+    return _checked(Table(_from_memory(data)))
+
+
+def paths_of(data: Any) -> list[Path]:
+    """The files that `data` names. Strings in a list are comments, unless all are named like tables and one exists."""
     if isinstance(data, str | os.PathLike):
-        table = _read_file(Path(data).expanduser(), None if sheet is None else str(sheet), encoding)
-    else:
-        table = Table(_from_memory(data))
+        return [Path(data).expanduser()]
+    if not isinstance(data, list | tuple):
+        return []
+    if all(isinstance(item, os.PathLike) or (isinstance(item, str) and _TABLE.search(item)) for item in data):
+        paths = [Path(item).expanduser() for item in data]
+        if any(isinstance(item, os.PathLike) for item in data) or any(map(os.path.isfile, paths)):
+            return paths
+    return []
+
+
+def _checked(table: Table) -> Table:
     if table.frame.is_empty():
         cause = "has a header but no rows" if table.format in ("csv", "tsv", "xlsx") else "has no rows"
         raise MoimError(f"{'The data' if table.name == 'data' else table.name} {cause}. Give at least one row of data.")
@@ -85,7 +110,7 @@ def _from_memory(data: Any) -> pl.DataFrame:
     raise MoimError(f"Cannot read a {type(data).__name__}. Give a path, a data frame, an array or a list of comments.")
 
 
-def _read_file(path: Path, sheet: str | None, encoding: str | None) -> Table:
+def _read_file(path: Path, sheet: str | None, encoding: str | None, header_row: int | None) -> Table:
     suffix = path.suffix.lower()
     try:
         if path.is_dir():
@@ -96,19 +121,25 @@ def _read_file(path: Path, sheet: str | None, encoding: str | None) -> Table:
             raise MoimError(f"{path.name} is empty. Give a file with at least one row of data.")
         check_memory(path.stat().st_size)
         if suffix in _WORKBOOKS:
-            return read_workbook(path, sheet)
+            return read_workbook(path, sheet, header_row)
+        if header_row is not None and suffix not in (".csv", ".tsv", ".txt") and _TABLE.search(suffix):
+            raise MoimError(f"{path.name} has no header row to pick. Leave the option out.")
         if suffix in (".npy", ".npz"):
             return _read_arrays(path, sheet)
         if sheet is not None:
             raise MoimError(f"{path.name} has no sheets. Leave --sheet out.")
         if suffix in (".parquet", ".pq"):
             return _read_parquet(path)
+        if suffix in (".sav", ".zsav"):
+            return read_spss(path, encoding)
         for marks, kind in _NOT_TEXT.items():
             if start.startswith(marks):
                 raise MoimError(f"{path.name} is {kind}, not a text table. Give {_KINDS}, under its true suffix.")
         if suffix in (".json", ".jsonl", ".ndjson"):
             return _read_json(path, encoding)
-        return _read_lines(path, encoding) if suffix == ".txt" else read_delimited(path, encoding)
+        if suffix == ".txt" and header_row is None:
+            return _read_lines(path, encoding)
+        return read_delimited(path, encoding, header_row)
     except MoimError:
         raise
     except OSError as error:
@@ -129,12 +160,14 @@ def _read_parquet(path: Path) -> Table:
 
 
 def _read_lines(path: Path, encoding: str | None) -> Table:
-    """One comment a line, unless the lines have tabs, as Excel saves a table, or only numbers, as NumPy does."""
+    """One comment a line, unless the lines are a chat, or have tabs, as Excel saves a table, or only numbers."""
     text, notes = read_text(path, encoding)
     lines = re.split(r"\r\n|\r|\n", text.rstrip())
+    if chat := read_chat(lines):
+        return Table(chat[0], path.name, "csv", (*notes, chat[1]))
     tabbed = "\t" in lines[0] and sum("\t" in line for line in lines) > 0.8 * len(lines)
     if len(lines) > 1 and (tabbed or all(re.fullmatch(r"[-+.,;\deE ]+", line) for line in lines[1:200])):
-        return read_delimited(path, encoding)
+        return read_delimited(path, encoding, None)
     return Table(pl.DataFrame({"text": lines if any(lines) else []}), path.name, "csv", notes)
 
 

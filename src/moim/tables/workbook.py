@@ -119,7 +119,7 @@ def _restored(column: pl.Series, text: pl.Series) -> pl.Series:
     return column
 
 
-def read_workbook(path: Path, sheet: str | None) -> Table:
+def read_workbook(path: Path, sheet: str | None, header_row: int | None) -> Table:
     _check_size(path)
     book = fastexcel.read_excel(path.read_bytes())
     chosen = _choose(book, sheet)
@@ -128,7 +128,7 @@ def read_workbook(path: Path, sheet: str | None) -> Table:
     head = text.head(HEAD_ROWS).rows()
     if not any(cell and cell.strip() for row in head for cell in row):
         raise MoimError(f"Sheet {name!r} of {path.name} is empty. Pick a sheet with data by --sheet.")
-    header = find_header(head)
+    header = find_header(head, header_row)
     if header.skip >= text.height:
         return Table(pl.DataFrame(), path.name, "xlsx")
     text = text[header.skip :]
