@@ -7,7 +7,8 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.neighbors import kneighbors_graph
 
 from moim import AgglomerativeClustering, MoimError
-from moim.cluster.agglomerative import cut_tree, ward_tree
+from moim.cluster.agglomerative import cut_tree
+from moim.cluster.ward import ward_tree
 
 SHAPES = {
     "noise": lambda rng: rng.normal(size=(1500, 20)),

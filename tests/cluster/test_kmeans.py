@@ -40,11 +40,11 @@ def test_default_gives_each_of_many_blobs_a_centre():
     assert all(adjusted_rand_score(y, KMeans(49, random_state=seed).fit_predict(X)) > 0.999 for seed in range(5))
 
 
-def test_heats_beat_a_single_search_and_sklearns_average():
+def test_replicates_beat_a_single_search_and_sklearns_average():
     X = np.random.default_rng(0).lognormal(size=(20_000, 6))
-    single, heats = ([kmeans(X, 10, seed=s, thorough=t).inertia for s in range(12)] for t in (False, True))
-    assert np.mean(heats) < np.mean(single)
-    assert max(heats) < 1.003 * np.mean([cluster.KMeans(10, random_state=s).fit(X).inertia_ for s in range(12)])
+    single, replicates = ([kmeans(X, 10, seed=s, thorough=t).inertia for s in range(12)] for t in (False, True))
+    assert np.mean(replicates) < np.mean(single)
+    assert max(replicates) < 1.003 * np.mean([cluster.KMeans(10, random_state=s).fit(X).inertia_ for s in range(12)])
 
 
 def test_a_few_heavy_rows_do_not_starve_the_sample():

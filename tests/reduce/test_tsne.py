@@ -169,3 +169,21 @@ def test_scales_beyond_float32_change_nothing(scale):
 def test_unusable_distances_are_refused(metric, scale):
     with pytest.raises(MoimError, match="distances"):
         TSNE(metric=metric).fit(np.random.default_rng(0).normal(size=(20, 3)) * scale)
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "exact"}, {"n_components": 3}])
+def test_a_metric_with_negative_distances_is_refused(options):
+    X = np.random.default_rng(0).normal(size=(30, 4))
+    with pytest.raises(MoimError, match=r"(?i)negative"):
+        TSNE(perplexity=5, metric=lambda a, b: -a @ b, **options).fit(X)
+
+
+def test_a_distance_that_only_rounding_made_negative_is_zero():
+    X = np.random.default_rng(0).normal(size=(30, 4))
+    X = np.vstack([X, 3 * X])
+
+    def cosine(a, b):
+        return 1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b)
+
+    assert min(map(cosine, X[:30], X[30:])) < 0
+    assert np.isfinite(TSNE(perplexity=5, metric=cosine).fit_transform(X)).all()

@@ -14,8 +14,6 @@ from moim.core.errors import MoimError
 from moim.core.types import Array
 from moim.core.validation import as_matrix, check_choice, check_number, plain_errors
 
-__all__ = ["AgglomerativeClustering", "cut_tree", "ward_tree"]
-
 
 def cut_tree(linkage: Array, k: int) -> Array:
     """Labels of the groups left when the last k - 1 merges are undone, numbered as scikit-learn numbers them."""

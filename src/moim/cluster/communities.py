@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from moim.core.distances import contiguous
 from moim.core.jit import kernel
 from moim.core.types import Array
 
@@ -74,7 +75,7 @@ def _renumbered(labels: Array) -> Array:
 def _moved(graph: Any, degrees: Array, price: float, labels: Array, order: Array, *, refine: bool) -> Array:
     n = len(degrees)
     moved = np.arange(n, dtype=np.uint32) if refine else labels.copy()
-    edges = graph.indptr.astype(np.int64), graph.indices.astype(np.uint32), graph.data
+    edges = graph.indptr.astype(np.int64), graph.indices.astype(np.uint32), contiguous(graph.data)
     scratch = np.ones(n, np.bool_), np.zeros(n), np.empty(graph.indptr[-1] + 1, np.uint32)
     _move(edges, degrees, price, moved, np.bincount(moved, degrees, n), labels, refine, order.copy(), scratch)
     return _renumbered(moved)
@@ -91,9 +92,6 @@ def _merged(graph: Any, parts: Array) -> Any:
 def communities(affinity: Any, resolution: float = 1.0, seed: int = 0) -> Array:
     """Labels from 0 that maximise modularity on a symmetric sparse graph. A higher resolution gives more of them."""
     graph = sparse.csr_array(affinity, dtype=np.float32, copy=False)
-    graph = sparse.csr_array(
-        (np.require(graph.data, requirements=["C", "W"]), graph.indices, graph.indptr), graph.shape
-    )
     degrees = (graph @ np.ones(graph.shape[0], np.float32)).astype(np.float64)
     nodes = labels = np.arange(len(degrees), dtype=np.uint32)
     if not degrees.any():

@@ -10,10 +10,9 @@ from sklearn import cluster
 from sklearn.neighbors import NearestNeighbors
 from sklearn.utils.validation import check_is_fitted
 
-from moim.cluster.dbscan_search import Reach, components, count_neighbors, lowest_label_near
+from moim.cluster.dbscan_search import Limits, components, count_neighbors, lowest_label_near
 from moim.cluster.dbscan_tree import build_tree
 from moim.core.distances import narrowed, tile_error
-from moim.core.errors import MoimError
 from moim.core.rows import distinct_rows
 from moim.core.threads import thread_limit
 from moim.core.types import Array
@@ -28,19 +27,19 @@ _EPS_ROWS = 1000
 # How far eps may pass the knee: further keeps thin shapes whole, but joins groups that nearly touch.
 _PAST_KNEE = 1.3
 # Rows above which thin edges shed enough chance groups to repay the further fits that absorb them.
-_CRUMBLING_ROWS = 25_000
+_FRAGMENTING_ROWS = 25_000
 # The share of the rows that may lose their group in one such fit: more absorbs rougher edges, and real small groups.
-_CRUMB_SHARE = 0.05
+_FRAGMENT_SHARE = 0.05
 
 
-def _searchable(X: Array, eps: float) -> tuple[Array, Reach]:
-    """The rows in the narrowest type that resolves `eps`, and the thresholds that allow for its rounding."""
+def _searchable(X: Array, eps: float) -> tuple[Array, Limits]:
+    """The rows in the narrowest type that resolves `eps`, and the limits that allow for its rounding."""
     points, scale, error = narrowed(X)
     radius = min(eps * scale, 1e17)  # beyond any distance between narrowed rows
     if error > _ROUNDING_SHARE * radius or radius < 1e-15:
         points, radius, error = X.astype(np.float64, copy=False), min(eps, 1e153), 0.0
     margin = tile_error(X.shape[1], points.dtype)
-    return points, Reach((radius - error) ** 2 * (1 - margin), (radius + error) ** 2 * (1 + margin), eps * eps)
+    return points, Limits((radius - error) ** 2 * (1 - margin), (radius + error) ** 2 * (1 + margin), eps * eps)
 
 
 def _numbered(component: Array, rows: Array) -> Array:
@@ -66,20 +65,20 @@ def dbscan(X: Array, eps: float, min_samples: int, weights: Array | None = None)
     n, d = X.shape
     if n * n * (d + 8) <= _SMALL_WORK:
         return _from_matrix(X, eps, min_samples, weights)
-    points, reach = _searchable(X, eps)
+    points, limits = _searchable(X, eps)
     tree = build_tree(X, points)
-    counts = count_neighbors(tree, reach, weights, min_samples)
-    sparse = counts < min_samples
-    rest, is_core = tree.order[sparse & (counts > 1) if weights is None else sparse], np.ones(n, bool)
-    is_core[tree.order[sparse]] = False
+    counts = count_neighbors(tree, limits, weights, min_samples)
+    thin = counts < min_samples
+    rest, is_core = tree.order[thin & (counts > 1) if weights is None else thin], np.ones(n, bool)
+    is_core[tree.order[thin]] = False
     labels, core = np.full(n, -1), np.flatnonzero(is_core)
     if not len(core):
         return labels, core
     if len(core) < n:
         tree = build_tree(X.take(core, axis=0), points.take(core, axis=0))
-    labels[core[tree.order] if len(core) < n else tree.order] = _numbered(components(tree, reach), tree.order)
+    labels[core[tree.order] if len(core) < n else tree.order] = _numbered(components(tree, limits), tree.order)
     if len(rest):
-        labels[rest] = lowest_label_near(build_tree(X[rest], points[rest]), tree, labels[core], reach)
+        labels[rest] = lowest_label_near(build_tree(X[rest], points[rest]), tree, labels[core], limits)
     return labels, core
 
 
@@ -102,7 +101,7 @@ def _doublings(X: Array, eps: float, min_samples: int, weights: Array | None) ->
         host[labels[core]] = wider[core]
         falling = np.argsort(-sizes)
         absorbed = np.delete(sizes[falling], np.unique(host[falling], return_index=True)[1])
-        if wider.max() >= labels.max() or absorbed.max() > len(X) ** 0.5 or absorbed.sum() > _CRUMB_SHARE * len(X):
+        if wider.max() >= labels.max() or absorbed.max() > len(X) ** 0.5 or absorbed.sum() > _FRAGMENT_SHARE * len(X):
             break
         labels, core, count = wider, wider_core, count + 1
     return count
@@ -131,7 +130,7 @@ class DBSCAN(cluster.DBSCAN):
             return self
         rows, radius = euclidean
         with thread_limit(self.n_jobs):
-            if self.eps == "auto" and len(rows) > _CRUMBLING_ROWS:
+            if self.eps == "auto" and len(rows) > _FRAGMENTING_ROWS:
                 factor = 2 ** _doublings(rows, radius, self.min_samples, weights)
                 radius, self.eps_ = radius * factor, self.eps_ * factor ** (2 if self.metric == "cosine" else 1)
             self.labels_, self.core_sample_indices_ = dbscan(rows, radius, self.min_samples, weights)
@@ -147,10 +146,10 @@ class DBSCAN(cluster.DBSCAN):
             return np.full(n, -1)
         dense = not issparse(X) and not issparse(self.components_) and self.metric != "precomputed"
         if dense and (euclidean := self._as_euclidean(np.concatenate([X, self.components_]))):
-            exact, (points, reach) = euclidean[0], _searchable(*euclidean)
+            exact, (points, limits) = euclidean[0], _searchable(*euclidean)
             with thread_limit(self.n_jobs):
                 trees = build_tree(exact[:n], points[:n]), build_tree(exact[n:], points[n:])
-                return lowest_label_near(*trees, labels, reach)
+                return lowest_label_near(*trees, labels, limits)
         with plain_errors():
             if self.metric == "precomputed":
                 index, X = self._index(eye_array(len(labels), format="csr")), X[:, self.core_sample_indices_]
@@ -164,9 +163,8 @@ class DBSCAN(cluster.DBSCAN):
         check_number("min_samples", self.min_samples, 1, whole=True)
         check_number("leaf_size", self.leaf_size, 1, whole=True)
         check_number("p", self.p, 0, also=[None])
+        check_number("n_jobs", self.n_jobs, -np.inf, whole=True, also=[None])
         check_choice("algorithm", self.algorithm, ["auto", "ball_tree", "kd_tree", "brute"])
-        if self.n_jobs is not None and not isinstance(self.n_jobs, int | np.integer):
-            raise MoimError(f"n_jobs={self.n_jobs!r} is not valid; give a whole number or None.")
 
     def _as_euclidean(self, X: Any) -> tuple[Array, float] | None:
         """Rows and a radius that pose the same problem in Euclidean terms, if there are any."""

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from moim.cluster.dbscan_tree import LEAF, Tree
+from moim.cluster.dbscan_tree import LEAF, KDTree
 from moim.core.distances import map_work, tile
 from moim.core.simd import (
     at_most,
@@ -31,7 +31,7 @@ _NONE = -1
 _ROWS, _HITS, _NODES, _MASKS = range(4)
 
 
-class Reach(NamedTuple):
+class Limits(NamedTuple):
     """Squared distances. A tile's value up to `inner` is within eps and one above `outer` is not; `exact` decides."""
 
     inner: float
@@ -64,7 +64,9 @@ def _near(panels: Array, leaf: int, mask: int, boxes: Array, node: int, outer: f
 
 
 @lean_exact_kernel
-def _compare(own: Tree, leaf: int, mask: int, other: Tree, target: int, reach: Reach, work: Array, out: Array) -> int:
+def _compare(
+    own: KDTree, leaf: int, mask: int, other: KDTree, target: int, eps: Limits, work: Array, out: Array
+) -> int:
     """List in `work` the rows in `mask` and the neighbours of each in leaf `target`, and say how many rows."""
     count, width = 0, width_of(out)
     while mask:
@@ -76,8 +78,8 @@ def _compare(own: Tree, leaf: int, mask: int, other: Tree, target: int, reach: R
         sure, possible, lane = 0, 0, 0
         while lane < LEAF:
             squares = load(out, r * LEAF + lane, width)
-            sure |= at_most(squares, reach.inner) << lane
-            possible |= at_most(squares, reach.outer) << lane
+            sure |= at_most(squares, eps.inner) << lane
+            possible |= at_most(squares, eps.outer) << lane
             lane += width
         possible &= ~sure
         while possible:  # in float64 and in column order, to decide exactly as scikit-learn's k-d tree does
@@ -85,7 +87,7 @@ def _compare(own: Tree, leaf: int, mask: int, other: Tree, target: int, reach: R
             for f in range(own.exact.shape[1]):
                 gap = np.float64(own.exact[a, f]) - other.exact[b, f]
                 square += gap * gap
-            sure |= possible & -possible if square <= reach.exact else 0
+            sure |= possible & -possible if square <= eps.exact else 0
             possible &= possible - 1
         work[_HITS, r] = sure
     return count
@@ -101,11 +103,11 @@ def _push(work: Array, depth: int, first: int, mask: int) -> int:
 
 @lean_exact_kernel
 def _count(
-    tree: Tree,
+    tree: KDTree,
     weights: Array,
     enough: float,
     counts: Array,
-    reach: Reach,
+    eps: Limits,
     start: int,
     stop: int,
     work: Array,
@@ -120,11 +122,11 @@ def _count(
             while short and depth:
                 depth -= 1
                 node = work[_NODES, depth]
-                mask = _near(tree.panels, leaf, work[_MASKS, depth] & short, tree.boxes, node, reach.outer)
+                mask = _near(tree.panels, leaf, work[_MASKS, depth] & short, tree.boxes, node, eps.outer)
                 if mask and node < leaves:
                     depth = _push(work, depth, 2 * node, mask)
                 elif mask:
-                    for r in range(_compare(tree, leaf, mask, tree, node - leaves, reach, work, out)):
+                    for r in range(_compare(tree, leaf, mask, tree, node - leaves, eps, work, out)):
                         at, hits = work[_ROWS, r], work[_HITS, r]
                         if weights.shape[0] == 0:
                             counts[at] += count_bits(hits)
@@ -154,7 +156,7 @@ def _unite(parent: Array, i: int, j: int) -> None:
 
 
 @lean_exact_kernel
-def _members(parent: Array, leaf: int, root: int) -> int:
+def _rows_in(parent: Array, leaf: int, root: int) -> int:
     """The rows of a leaf that are known to be in a component."""
     mask, lane = 0, 0
     while lane < LEAF and leaf * LEAF + lane < parent.shape[0]:
@@ -164,10 +166,10 @@ def _members(parent: Array, leaf: int, root: int) -> int:
 
 
 @lean_exact_kernel
-def _join(tree: Tree, leaf: int, mask: int, target: int, parent: Array, reach: Reach, work: Array, out: Array) -> None:
+def _join(tree: KDTree, leaf: int, mask: int, target: int, parent: Array, eps: Limits, work: Array, out: Array) -> None:
     """Unite rows in `mask` with their neighbours in `target`; one union serves for neighbours already united."""
     united = 0
-    for r in range(_compare(tree, leaf, mask, tree, target, reach, work, out)):
+    for r in range(_compare(tree, leaf, mask, tree, target, eps, work, out)):
         hits, shared = work[_HITS, r], work[_HITS, r] & united
         todo = hits & ~united | shared & -shared
         if shared or not united:
@@ -179,14 +181,14 @@ def _join(tree: Tree, leaf: int, mask: int, target: int, parent: Array, reach: R
 
 @lean_exact_kernel
 def _link(
-    tree: Tree, parent: Array, whole: Array, height: int, reach: Reach, start: int, stop: int, work: Array, out: Array
+    tree: KDTree, parent: Array, whole: Array, height: int, eps: Limits, start: int, stop: int, work: Array, out: Array
 ) -> None:
     """Link each leaf to the subtree of `height` on its right, or at height -1 to itself, skipping what is united."""
     leaves = tree.boxes.shape[0] // 2
     for leaf in range(start, stop):
         everyone = _everyone(tree.order, leaf)
         if height < 0:
-            _join(tree, leaf, everyone, leaf, parent, reach, work, out)
+            _join(tree, leaf, everyone, leaf, parent, eps, work, out)
         if height < 0 or leaf >> height & 1:
             continue
         depth, work[_NODES, 0], work[_MASKS, 0] = 1, (leaves + leaf) >> height ^ 1, everyone
@@ -194,25 +196,25 @@ def _link(
         while depth:
             depth -= 1
             node = work[_NODES, depth]
-            mask = _near(tree.panels, leaf, work[_MASKS, depth], tree.boxes, node, reach.outer)
+            mask = _near(tree.panels, leaf, work[_MASKS, depth], tree.boxes, node, eps.outer)
             if mask and (whole[node] != _NONE or node >= leaves):
                 root = _root(parent, leaf * LEAF if whole[node] == _NONE else whole[node])
                 if whole[leaves + leaf] != _NONE:
                     known = everyone if _root(parent, leaf * LEAF) == root else 0
                 elif root != known_root:
-                    known_root, known = root, _members(parent, leaf, root)
+                    known_root, known = root, _rows_in(parent, leaf, root)
                 if whole[node] != _NONE:
                     mask &= ~known
                 elif mask & known:  # a few stragglers in the target are cheaper to look up from their side
                     target = node - leaves
-                    strays = _everyone(tree.order, target) & ~_members(parent, target, root)
+                    strays = _everyone(tree.order, target) & ~_rows_in(parent, target, root)
                     if count_bits(strays) < count_bits(mask & known):
-                        _join(tree, target, strays, leaf, parent, reach, work, out)
+                        _join(tree, target, strays, leaf, parent, eps, work, out)
                         mask &= ~known
             if mask and node < leaves:
                 depth = _push(work, depth, 2 * node, mask)
             elif mask:
-                _join(tree, leaf, mask, node - leaves, parent, reach, work, out)
+                _join(tree, leaf, mask, node - leaves, parent, eps, work, out)
                 known_root = _NONE
 
 
@@ -225,7 +227,7 @@ def _mark_whole(order: Array, parent: Array, whole: Array) -> None:
             continue
         if node >= leaves:
             leaf = node - leaves
-            if _members(parent, leaf, _root(parent, leaf * LEAF)) == _everyone(order, leaf):
+            if _rows_in(parent, leaf, _root(parent, leaf * LEAF)) == _everyone(order, leaf):
                 whole[node] = leaf * LEAF
         elif whole[2 * node] != _NONE and whole[2 * node + 1] != _NONE:
             same = _root(parent, whole[2 * node]) == _root(parent, whole[2 * node + 1])
@@ -234,12 +236,12 @@ def _mark_whole(order: Array, parent: Array, whole: Array) -> None:
 
 @lean_exact_kernel
 def _attach(
-    rows: Tree,
-    core: Tree,
+    rows: KDTree,
+    core: KDTree,
     labels: Array,
     lowest: Array,
     best: Array,
-    reach: Reach,
+    eps: Limits,
     start: int,
     stop: int,
     work: Array,
@@ -252,14 +254,14 @@ def _attach(
         while depth:
             depth -= 1
             node, mask = work[_NODES, depth], 0
-            near = _near(rows.panels, leaf, work[_MASKS, depth], core.boxes, node, reach.outer)
+            near = _near(rows.panels, leaf, work[_MASKS, depth], core.boxes, node, eps.outer)
             while near:
                 mask |= near & -near if best[leaf * LEAF + lowest_bit(near)] > lowest[node] else 0
                 near &= near - 1
             if mask and node < leaves:
                 depth = _push(work, depth, 2 * node + (lowest[2 * node + 1] < lowest[2 * node]), mask)
             elif mask:
-                for r in range(_compare(rows, leaf, mask, core, node - leaves, reach, work, out)):
+                for r in range(_compare(rows, leaf, mask, core, node - leaves, eps, work, out)):
                     at, hits = work[_ROWS, r], work[_HITS, r]
                     while hits:
                         label = labels[(node - leaves) * LEAF + lowest_bit(hits)]
@@ -267,7 +269,7 @@ def _attach(
                         hits &= hits - 1
 
 
-def _over_leaves(search: Callable[..., None], tree: Tree, *arguments: Any, among: int) -> None:
+def _over_leaves(search: Callable[..., None], tree: KDTree, *arguments: Any, among: int) -> None:
     """Run a search for every leaf of `tree`, each of which may meet up to `among` rows."""
 
     def block(start: int, stop: int) -> None:
@@ -278,26 +280,26 @@ def _over_leaves(search: Callable[..., None], tree: Tree, *arguments: Any, among
     map_work(block, -(-len(tree.order) // LEAF), LEAF * min(among, LEAF * d * d) * (d + 16))
 
 
-def count_neighbors(tree: Tree, reach: Reach, weights: Array | None, enough: float) -> Array:
+def count_neighbors(tree: KDTree, eps: Limits, weights: Array | None, enough: float) -> Array:
     """The weight within reach of each row in tree order, itself included, counted only until it is `enough`."""
     counts = np.zeros(len(tree.order))
     ordered = np.empty(0) if weights is None else weights[tree.order]
-    _over_leaves(_count, tree, ordered, float(enough), counts, reach, among=len(counts))
+    _over_leaves(_count, tree, ordered, float(enough), counts, eps, among=len(counts))
     return counts
 
 
-def components(tree: Tree, reach: Reach) -> Array:
+def components(tree: KDTree, eps: Limits) -> Array:
     """For each row in tree order, the first position of those it is chained to. Small subtrees are linked first."""
     parent, whole = np.arange(len(tree.order)), np.full(len(tree.boxes), _NONE)
     for height in range(-1, len(tree.boxes).bit_length() - 2):
-        _over_leaves(_link, tree, parent, whole, height, reach, among=LEAF << max(height - 1, 0))
+        _over_leaves(_link, tree, parent, whole, height, eps, among=LEAF << max(height - 1, 0))
         _mark_whole(tree.order, parent, whole)
     while not np.array_equal(higher := parent[parent], parent):
         parent = higher
     return parent
 
 
-def lowest_label_near(rows: Tree, core: Tree, labels: Array, reach: Reach) -> Array:
+def lowest_label_near(rows: KDTree, core: KDTree, labels: Array, eps: Limits) -> Array:
     """For each of `rows` in its given order, the lowest of the `labels` of core rows within reach, or -1."""
     leaves, absent = len(core.boxes) // 2, len(labels)
     ordered, lowest = labels[core.order], np.full(2 * leaves, absent)
@@ -306,6 +308,6 @@ def lowest_label_near(rows: Tree, core: Tree, labels: Array, reach: Reach) -> Ar
         lowest[leaves // 2 : leaves] = lowest[leaves : 2 * leaves].reshape(-1, 2).min(axis=1)
         leaves //= 2
     best, found = np.full(len(rows.order), absent), np.empty(len(rows.order), np.intp)
-    _over_leaves(_attach, rows, core, ordered, lowest, best, reach, among=len(labels))
+    _over_leaves(_attach, rows, core, ordered, lowest, best, eps, among=len(labels))
     found[rows.order] = np.where(best < absent, best, -1)
     return found

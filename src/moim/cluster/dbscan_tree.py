@@ -16,7 +16,7 @@ _SUBTREE = 1 << 13
 _PROBES = 16
 
 
-class Tree(NamedTuple):
+class KDTree(NamedTuple):
     """Node 1 is the root, node i has children 2i and 2i + 1, and the second half of the nodes are the leaves."""
 
     exact: Array  # the rows as given
@@ -75,7 +75,7 @@ def _split(points: Array, keys: Array, span: int) -> None:
         keys[whole:].partition(span // 2)
 
 
-def build_tree(exact: Array, points: Array) -> Tree:
+def build_tree(exact: Array, points: Array) -> KDTree:
     """The tree over C-contiguous rows, by median splits: O(n log n)."""
     (n, d), width = points.shape, VECTOR_BYTES // points.itemsize
     used = -(-n // LEAF)
@@ -110,4 +110,4 @@ def build_tree(exact: Array, points: Array) -> Tree:
         boxes[leaves // 2 : leaves, 0] = np.minimum(left[:, 0], right[:, 0])
         boxes[leaves // 2 : leaves, 1] = np.maximum(left[:, 1], right[:, 1])
         leaves //= 2
-    return Tree(exact, order, ordered, panels, boxes)
+    return KDTree(exact, order, ordered, panels, boxes)

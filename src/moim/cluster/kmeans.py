@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from moim.cluster.kmeans_search import Effort, search
-from moim.cluster.lloyd import Lloyd, Partition
+from moim.cluster.lloyd import KMeansResult, Lloyd
 from moim.core.distances import contiguous, spaced_rows, squared_distances
 from moim.core.errors import MoimError
 from moim.core.types import Array
@@ -53,7 +53,7 @@ def kmeans(
     max_iter: int = 300,
     tol: float = 1e-4,
     thorough: bool = False,
-) -> Partition:
+) -> KMeansResult:
     """The best of `n_init` searches for `k` centres, or Lloyd's iteration from the centres `init`.
 
     `thorough` searches harder where that is cheap. With fewer distinct rows than `k`, some labels go unused.
@@ -61,10 +61,10 @@ def kmeans(
     X = _widened(contiguous(X, np.float32 if X.dtype == np.float32 else np.float64))
     weights = np.ones(len(X)) if weights is None else contiguous(weights, np.float64)
     if init is not None:
-        return Lloyd(X, weights, init).run(max_iter, _least_shift(X, tol)).partition()
+        return Lloyd(X, weights, init).run(max_iter, least_shift=_least_shift(X, tol)).result()
     k = min(k, len(X))
     retries = min(_RETRY_WORK // (len(X) * (k * (X.shape[1] + 16) + 256)), _MOST_RETRIES) if thorough and k > 2 else 0
-    effort = Effort(n_init, retries, thorough, max_iter, tol)
+    effort = Effort(starts=n_init, retries=retries, thorough=thorough, max_iter=max_iter, tol=tol)
     return search(X, weights, k, np.random.default_rng(seed), effort)
 
 
@@ -92,7 +92,7 @@ class KMeans(cluster.KMeans):
                 adopt(self, cluster.KMeans(**self.get_params()).fit(X, sample_weight=weights))
             return self
 
-        found = self._partition(X, k, weights)
+        found = self._best_run(X, k, weights)
         self.labels_, self.cluster_centers_ = found.labels, found.centers
         self.inertia_, self.n_iter_ = found.inertia, found.n_iter
         if self.verbose:
@@ -114,7 +114,7 @@ class KMeans(cluster.KMeans):
         if np.isscalar(self.init) or self.init is None:
             check_choice("init", self.init, ["k-means++", "random"])
 
-    def _partition(self, X: Array, k: int, weights: Array | None) -> Partition:
+    def _best_run(self, X: Array, k: int, weights: Array | None) -> KMeansResult:
         fit = partial(kmeans, X, k, weights=weights, max_iter=self.max_iter, tol=self.tol)
         if isinstance(self.init, str) and self.init == "k-means++":
             return fit(n_init=1 if self.n_init == "auto" else self.n_init, seed=self._seed(), thorough=True)
@@ -169,8 +169,8 @@ class KMeans(cluster.KMeans):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of X around the fitted centres."""
         X, centers = self._with_centers(X)
-        weights = as_weights(1.0 if sample_weight is None else sample_weight, X.shape[0])
-        assert weights is not None
+        weights = as_weights(sample_weight, X.shape[0])
+        weights = np.ones(X.shape[0]) if weights is None else weights
         if isinstance(X, np.ndarray):
-            return -Lloyd(X, weights, centers).partition().inertia
+            return -Lloyd(X, weights, centers).result().inertia
         return -float(weights @ pairwise_distances_argmin_min(X, centers)[1] ** 2)

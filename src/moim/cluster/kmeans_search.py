@@ -9,12 +9,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.cluster.hierarchy import leaves_list
 
-from moim.cluster.lloyd import Lloyd, Partition
+from moim.cluster.lloyd import KMeansResult, Lloyd
 from moim.cluster.ward import merge_cheapest, ward_tree
 from moim.core.distances import pack, tile
 from moim.core.simd import full, lean_exact_kernel, lean_kernel, load, minimum, store, total, width_of
 from moim.core.threads import map_tasks
-from moim.core.types import Array
+from moim.core.types import Array, Arrays
 
 # The search sees at least this many rows, and this many per centre: fewer is quicker, but fits the sample's noise.
 _SEARCH_ROWS, _SEARCH_ROWS_PER_CENTER = 3000, 50
@@ -28,11 +28,11 @@ _TRIAL_GAIN, _SAMPLE_GAIN = 1e-3, 1e-4
 _MOST_ROUNDS, _ROUND_GAIN = 8, 5e-3
 # Rows x centres x (columns + 16) up to which single rows are moved, which is serial work.
 _POLISH_WORK = 1_000_000
-# The same work from which two searches compete in heats, and that pays for each further heat: surer, but slower.
-_HEATS_WORK, _FURTHER_HEAT_WORK = 4_000_000, 15_000_000
-# Heats are limited to this many, and together to about this share of the rows.
-_MOST_HEATS, _HEATS_SHARE = 6, 1 / 6
-# Heats are compared on this many times their rows, after this many iterations: more rank them better, but slower.
+# The same work from which the search is run on two subsamples, and that pays for each further one: surer, but slower.
+_REPLICATES_WORK, _FURTHER_REPLICATE_WORK = 4_000_000, 15_000_000
+# These replicates are limited to this many, and together to about this share of the rows.
+_MOST_REPLICATES, _REPLICATES_SHARE = 6, 1 / 6
+# They are compared on this many times their rows, after this many iterations: more rank them better, but slower.
 _JUDGING_GROWTH, _JUDGING_STEPS = 8, 4
 
 
@@ -42,24 +42,15 @@ class Effort:
 
     starts: int
     retries: int  # fruitless rounds of splitting and merging to sit out
-    thorough: bool  # whether a small search ends by moving single rows, and a large one is run in several heats
+    thorough: bool  # whether a small search ends by moving single rows, and a large one has several replicates
     max_iter: int
     tol: float  # the centres' squared moves that end the last run, as a share of a column's variance within clusters
 
 
 @lean_exact_kernel
-def _seed(
-    X: Array,
-    weights: Array,
-    panels: Array,
-    draws: Array,
-    closest: Array,
-    cumulative: Array,
-    candidates: Array,
-    out: Array,
-    chosen: Array,
-) -> None:
+def _seed(X: Array, weights: Array, panels: Array, draws: Array, scratch: Arrays, chosen: Array) -> None:
     """Greedy k-means++ (Arthur and Vassilvitskii, 2007): draw a few rows by squared distance, keep the best. O(nkd)."""
+    closest, cumulative, candidates, out = scratch
     n, width, padded = X.shape[0], width_of(X), out.shape[1]
     for step in range(draws.shape[0]):
         mass = 0.0
@@ -98,9 +89,8 @@ def seed_centers(X: Array, weights: Array, k: int, rng: np.random.Generator) -> 
     padded_weights, closest = np.zeros((2, panels.shape[0] * panels.shape[2]), X.dtype)
     padded_weights[:n], closest[:n] = weights / weights.sum(), np.inf
     out, chosen = np.empty((trials, len(closest)), X.dtype), np.empty(k, np.intp)
-    _seed(
-        X, padded_weights, panels, rng.random((k, trials)), closest, np.empty(n), np.empty(trials, np.intp), out, chosen
-    )
+    scratch = closest, np.empty(n), np.empty(trials, np.intp), out
+    _seed(X, padded_weights, panels, rng.random((k, trials)), scratch, chosen)
     return X[chosen], float((weights * closest[:n]).sum())
 
 
@@ -140,7 +130,7 @@ def _transfer(X: Array, weights: Array, labels: Array, upper: Array, lower: Arra
 
 def _polish(run: Lloyd, max_iter: int) -> Lloyd:
     """`run` after a few passes of single-row moves."""
-    if run.tally():
+    if run.update_sums():
         return run
     mass = run.sums[:, -2].copy()
     means, labels = run.sums[:, :-2] / mass[:, None], run.labels.copy()
@@ -167,7 +157,7 @@ def _split_and_merge(run: Lloyd, errors: Array, count: int, rng: np.random.Gener
     # Close to the old centre the new one halves the cluster; on a far row in many dimensions it would win that alone.
     added = run.centers[worst] + 0.1 * (run.X[drawn[worst]] - run.centers[worst])
     wider = Lloyd(run.X, run.weights, np.concatenate([run.centers, added])).run(8, least_gain=least_gain)
-    wider.tally()
+    wider.update_sums()
     centers, mass = wider.centers.astype(np.float64), np.maximum(wider.sums[:, -2], 1e-100)
     merge_cheapest(centers, mass, count)
     return centers[mass > 0]
@@ -215,12 +205,12 @@ def _keep_rates(X: Array, weights: Array, k: int, size: int, rng: np.random.Gene
     return rates
 
 
-def _neighbours_together(centers: Array) -> Array:
+def _in_tree_order(centers: Array) -> Array:
     """The centres in the leaf order of their Ward tree, so that a row is far from most groups of them."""
     return centers[leaves_list(ward_tree(centers))] if len(centers) > 16 else centers
 
 
-def search(X: Array, weights: Array, k: int, rng: np.random.Generator, effort: Effort) -> Partition:
+def search(X: Array, weights: Array, k: int, rng: np.random.Generator, effort: Effort) -> KMeansResult:
     """The best of several searches, refined on ever more rows."""
     (n, d), size = X.shape, max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTER * k, min(len(X) // 8, 8 * _SEARCH_ROWS))
     work, shift_share = n * k * (d + 16), effort.tol / (weights.sum() * d)
@@ -228,14 +218,15 @@ def search(X: Array, weights: Array, k: int, rng: np.random.Generator, effort: E
     def best(rows: Array, row_weights: Array, rng: np.random.Generator, effort: Effort) -> tuple[float, Lloyd]:
         return min((_search(rows, row_weights, k, rng, effort) for _ in range(effort.starts)), key=lambda x: x[0])
 
-    def finish(run: Lloyd, inertia: float) -> Partition:
-        return run.run(effort.max_iter, inertia * shift_share, inertia * effort.tol / 10).partition()
+    def finish(run: Lloyd, inertia: float) -> KMeansResult:
+        run.run(effort.max_iter, least_shift=inertia * shift_share, least_gain=inertia * effort.tol / 10)
+        return run.result()
 
     if n <= 2 * size or np.count_nonzero(weights) <= size:
         inertia, run = best(X, weights, rng, effort)
         if not effort.thorough or work > _POLISH_WORK:
             return finish(run, inertia)
-        return _polish(run.run(effort.max_iter, inertia * shift_share), effort.max_iter).partition()
+        return _polish(run.run(effort.max_iter, least_shift=inertia * shift_share), effort.max_iter).result()
 
     rates, draws = _keep_rates(X, weights, k, size, rng), rng.random(n)
 
@@ -243,24 +234,24 @@ def search(X: Array, weights: Array, k: int, rng: np.random.Generator, effort: E
         rows = np.flatnonzero(draws < size * rates) if rows is None else rows
         return X.take(rows, axis=0), weights[rows] / np.minimum(size * rates[rows], 1)
 
-    def heat(rng: np.random.Generator) -> tuple[float, Lloyd]:
+    def replicate(rng: np.random.Generator) -> tuple[float, Lloyd]:
         """A search of its own part of the pool, judged on all of it: few rows cannot rank optima that are close."""
         rows = pool[rng.random(len(pool)) * np.minimum(size * rates[pool], 1) < part * rates[pool]]
         inertia, run = best(*sample(part, rows), rng, replace(effort, retries=0))
-        run = Lloyd(*judges, _neighbours_together(run.centers)).run(_JUDGING_STEPS, least_gain=_SAMPLE_GAIN * inertia)
+        run = Lloyd(*validation, _in_tree_order(run.centers)).run(_JUDGING_STEPS, least_gain=_SAMPLE_GAIN * inertia)
         return run.errors().sum(), run
 
     part = max(size // _GROWTH, _SEARCH_ROWS // 2, _SEARCH_ROWS_PER_CENTER * k)
-    heats = min(2 + work // _FURTHER_HEAT_WORK, 1 + int(_HEATS_SHARE * n / part), _MOST_HEATS)
-    if effort.thorough and heats > 1 and work > _HEATS_WORK:
+    replicates = min(2 + work // _FURTHER_REPLICATE_WORK, 1 + int(_REPLICATES_SHARE * n / part), _MOST_REPLICATES)
+    if effort.thorough and replicates > 1 and work > _REPLICATES_WORK:
         size = min(_JUDGING_GROWTH * part, n // 2)
         pool = np.flatnonzero(draws < size * rates)
-        judges = sample(size, pool)
-        inertia, run = min(map_tasks(heat, rng.spawn(heats)), key=lambda x: x[0])
+        validation = sample(size, pool)
+        inertia, run = min(map_tasks(replicate, rng.spawn(replicates)), key=lambda x: x[0])
         centers = run.run(effort.max_iter, least_gain=_SAMPLE_GAIN * inertia).centers
     else:
         inertia, run = best(*sample(size), rng, effort)
-        centers = _neighbours_together(run.centers)
+        centers = _in_tree_order(run.centers)
     while (size := size * _GROWTH) <= n / 2:
         centers = Lloyd(*sample(size), centers).run(effort.max_iter, least_gain=_SAMPLE_GAIN * inertia).centers
     return finish(Lloyd(X, weights, centers), inertia)

@@ -22,7 +22,7 @@ from moim.core.simd import (
     smallest,
     width_of,
 )
-from moim.core.types import Array
+from moim.core.types import Array, Arrays
 
 # Rows compared with a group in one go: more fill the tiles better, fewer stay in cache.
 _BATCH = 128
@@ -32,7 +32,7 @@ _EPS = float(np.finfo(np.float64).eps)
 
 
 @dataclass(frozen=True)
-class Partition:
+class KMeansResult:
     """A k-means result: `labels` name each row's nearest of `centers`, and `inertia` sums the squared distances."""
 
     labels: Array
@@ -42,20 +42,9 @@ class Partition:
 
 
 @lean_exact_kernel
-def _assign(
-    X: Array,
-    start: int,
-    stop: int,
-    panels: Array,
-    drift: Array,
-    group_drift: Array,
-    labels: Array,
-    upper: Array,
-    lower: Array,
-    work: Array,
-    out: Array,
-) -> None:
+def _assign(X: Array, start: int, stop: int, panels: Array, bounds: Arrays, work: Array, out: Array) -> None:
     """Move the bounds of rows start..stop by the centres' drift, and relabel the rows whose bounds cross."""
+    drift, group_drift, labels, upper, lower = bounds
     groups, span, width = lower.shape[1], out.shape[1], width_of(X)
     rows, doubtful, home = work[0], work[1], work[2]
     i = start
@@ -107,7 +96,7 @@ def _assign(
 
 
 @lean_kernel
-def _tally(X: Array, weights: Array, labels: Array, counted: Array, sums: Array) -> int:
+def _update_sums(X: Array, weights: Array, labels: Array, counted: Array, sums: Array) -> int:
     """Carry relabelled rows over in `sums` (columns, then weight, then rows); return how many clusters are empty."""
     d = X.shape[1]
     for i in range(X.shape[0]):
@@ -186,20 +175,20 @@ class Lloyd:
     def _assign_block(self, start: int, stop: int) -> None:
         scratch = np.empty((3, _BATCH), np.intp), np.empty((_BATCH, self.span), self.X.dtype)
         bounds = self.drift, self.group_drift, self.labels, self.upper, self.lower
-        _assign(self.X, start, stop, self.panels, *bounds, *scratch)
+        _assign(self.X, start, stop, self.panels, bounds, *scratch)
 
-    def tally(self) -> int:
+    def update_sums(self) -> int:
         """Bring `sums` up to date with the labels, and count the empty clusters."""
-        return int(_tally(self.X, self.weights, self.labels, self.counted, self.sums))
+        return int(_update_sums(self.X, self.weights, self.labels, self.counted, self.sums))
 
     def errors(self) -> Array:
         """Each row's part of the inertia."""
         X, out = self.X, np.empty(len(self.X))
-        map_work(
-            lambda a, b: _errors(X[a:b], self.weights[a:b], self.centers, self.labels[a:b], out[a:b]),
-            len(X),
-            8 * X.shape[1] + 64,
-        )
+
+        def block(a: int, b: int) -> None:
+            _errors(X[a:b], self.weights[a:b], self.centers, self.labels[a:b], out[a:b])
+
+        map_work(block, len(X), 8 * X.shape[1] + 64)
         return out
 
     def _fill_empty(self) -> None:
@@ -210,13 +199,13 @@ class Lloyd:
         rounding = self.weights[rows] * np.square(precision * self.X[rows]).sum(axis=1)
         rows = rows[errors[rows] > rounding]
         self.labels[rows], self.lower[rows] = empty[: len(rows)], -np.inf
-        self.tally()
+        self.update_sums()
 
-    def run(self, max_iter: int, least_shift: float = 0.0, least_gain: float = 0.0) -> "Lloyd":
+    def run(self, max_iter: int, *, least_shift: float = 0.0, least_gain: float = 0.0) -> "Lloyd":
         """Iterate until the centres' squared moves sum to `least_shift`, or lower the inertia by only `least_gain`."""
         for _ in range(max_iter):
             self.n_iter += 1
-            if refilled := self.tally():
+            if refilled := self.update_sums():
                 self._fill_empty()
             shift, gain = _recenter(self.sums, self.centers, self.panels, self.span, self.drift, self.group_drift)
             if shift > 0 or refilled:
@@ -225,5 +214,5 @@ class Lloyd:
                 break
         return self
 
-    def partition(self) -> Partition:
-        return Partition(self.labels, self.centers, float(self.errors().sum()), self.n_iter)
+    def result(self) -> KMeansResult:
+        return KMeansResult(self.labels, self.centers, float(self.errors().sum()), self.n_iter)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components, minimum_spanning_tree
 
-from moim.core.neighbors import Neighbors
+from moim.core.neighbors import Neighbors, edge_matrix
 from moim.core.types import Array
 
 # Of two edges that open at the same density the shorter goes first, so a row joins the side that is nearer.
@@ -22,13 +22,10 @@ class Modes:
 
     def __init__(self, graph: Neighbors, radii: Array, mass: Array) -> None:
         """`radii` is each row's distance to its neighbours, whose inverse square stands for the density."""
-        n, k = graph.indices.shape
         radii = radii.astype(np.float64) + 1e-6 * (radii.mean() or 1)
         reach = np.maximum(np.maximum(radii[:, None], radii[graph.indices]), graph.distances)
         reach += LENGTH_SHARE * graph.distances
-        starts = np.arange(n + 1, dtype=np.int32) * k  # before 1.17.1, SciPy's spanning tree refuses 64-bit indices
-        edges = sparse.csr_array((reach.ravel(), graph.indices.flatten(), starts), (n, n))
-        forest = minimum_spanning_tree(edges, overwrite=True).tocoo()
+        forest = minimum_spanning_tree(edge_matrix(graph.indices, reach), overwrite=True).tocoo()
         order = np.argsort(forest.data, kind="stable")
         heads, tails = forest.row[order], forest.col[order]
         valleys = np.maximum(np.maximum(radii[heads], radii[tails]), forest.data[order] / (1 + LENGTH_SHARE))

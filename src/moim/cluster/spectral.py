@@ -1,6 +1,7 @@
 """Spectral clustering."""
 
 import warnings
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,10 @@ from sklearn.metrics.pairwise import kernel_metrics, pairwise_kernels
 from sklearn.utils import Tags, check_random_state, check_symmetric
 
 from moim.cluster.kmeans import kmeans
-from moim.cluster.spectral_solver import TOLERANCE, slowest_modes
+from moim.cluster.spectral_solver import TOLERANCE, next_eigenvectors
 from moim.core.distances import middle
 from moim.core.errors import MoimError
+from moim.core.neighbors import edge_matrix
 from moim.core.neighbors_metric import MetricSearch, copies_in
 from moim.core.threads import map_blocks, thread_limit
 from moim.core.types import Array
@@ -26,7 +28,7 @@ _MOST_DENSE_ROWS = 30_000  # an affinity between all pairs of so many rows takes
 _LEAST_DEGREE = 1e-14  # of the largest: a node held more weakly goes to the centre, rather than to a huge coordinate
 
 
-def _constant_modes(affinity: Any, degrees: Array, most: int) -> Array:
+def _constant_vectors(affinity: Any, degrees: Array, most: int) -> Array:
     """Up to `most` orthonormal vectors that are constant on each connected part, the first of them everywhere."""
     columns = np.ones((len(degrees), 1))
     if sparse.issparse(affinity):
@@ -57,10 +59,11 @@ def spectral_embedding(
         affinity = np.asarray(affinity, np.float64)
     degrees = np.asarray(affinity @ np.ones(n))
     degrees = np.maximum(degrees, _LEAST_DEGREE * degrees.max() or 1)
-    modes = _constant_modes(affinity, degrees, n_components)
-    if count := min(n_components, n) - modes.shape[1]:
-        modes = np.hstack([modes, slowest_modes(affinity, degrees, modes, count, seed, tolerance, factorise)])
-    return modes * np.sign(modes[np.abs(modes).argmax(axis=0), np.arange(modes.shape[1])])
+    vectors = _constant_vectors(affinity, degrees, n_components)
+    if count := min(n_components, n) - vectors.shape[1]:
+        rest = next_eigenvectors(affinity, degrees, vectors, count, seed=seed, tolerance=tolerance, factorise=factorise)
+        vectors = np.hstack([vectors, rest])
+    return vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), np.arange(vectors.shape[1])])
 
 
 def _rbf(X: Array, gamma: float) -> Array:
@@ -94,6 +97,7 @@ def _between_distinct(affinity: Any, inverse: Array) -> Any:
     return gather @ (gather @ graph).T
 
 
+@dataclass(eq=False, repr=False)
 class SpectralClustering(ClusterMixin, BaseEstimator):
     """k-means on a graph's leading eigenvectors, with the parameters of `sklearn.cluster.SpectralClustering`.
 
@@ -106,42 +110,23 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
     [100, 100]
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        eigen_solver: str | None = None,
-        n_components: int | None = None,
-        random_state: Any = None,
-        n_init: int = 10,
-        gamma: float = 1.0,
-        affinity: Any = "rbf",
-        n_neighbors: int = 10,
-        eigen_tol: float | str = "auto",
-        assign_labels: str = "kmeans",
-        degree: float = 3,
-        coef0: float = 1,
-        kernel_params: dict[str, Any] | None = None,
-        n_jobs: int | None = None,
-        verbose: bool = False,
-        exact_neighbors: bool = False,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.eigen_solver = eigen_solver
-        self.n_components = n_components
-        self.random_state = random_state
-        self.n_init = n_init
-        self.gamma = gamma
-        self.affinity = affinity
-        self.n_neighbors = n_neighbors
-        self.eigen_tol = eigen_tol
-        self.assign_labels = assign_labels
-        self.degree = degree
-        self.coef0 = coef0
-        self.kernel_params = kernel_params
-        self.n_jobs = n_jobs
-        self.verbose = verbose
-        self.exact_neighbors = exact_neighbors
+    n_clusters: int = 8
+    _: KW_ONLY
+    eigen_solver: str | None = None
+    n_components: int | None = None
+    random_state: Any = None
+    n_init: int = 10
+    gamma: float = 1.0
+    affinity: Any = "rbf"
+    n_neighbors: int = 10
+    eigen_tol: float | str = "auto"
+    assign_labels: str = "kmeans"
+    degree: float = 3
+    coef0: float = 1
+    kernel_params: dict[str, Any] | None = None
+    n_jobs: int | None = None
+    verbose: bool = False
+    exact_neighbors: bool = False
 
     def fit(self, X: Any, y: Any = None) -> "SpectralClustering":
         """Group the rows of X, or the nodes of a precomputed matrix, into `labels_`."""
@@ -189,7 +174,7 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
             else:
                 others = MetricSearch(X, exact=self.exact_neighbors).neighbors(max(k - 1, 1)).indices
                 indices = np.column_stack([np.arange(n), others])[:, :k]
-            half = sparse.csr_matrix((np.full(n * k, 0.5), np.sort(indices).ravel(), np.arange(n + 1) * k), (n, n))
+            half = sparse.csr_matrix(edge_matrix(np.sort(indices), np.full(k, 0.5)))
             return half + half.T
         if n > _MOST_DENSE_ROWS:
             raise MoimError(

@@ -1,6 +1,6 @@
 """The leading eigenvectors of a random walk on a graph, by filtered subspace iteration.
 
-A block of vectors is passed through a filter that damps all but the slowest modes, then rotated onto them (Zhou and
+A block of vectors is passed through a filter that damps all but the leading ones, then rotated onto them (Zhou and
 Saad 2007). A block finds repeated eigenvalues, which clustered graphs are full of and Lanczos' method can miss. The
 filter is a Chebyshev polynomial, or the inverse Laplacian where a polynomial would be slow and factors are cheap.
 """
@@ -27,7 +27,7 @@ _SPARE = 5  # vectors beyond those wanted, at least: the gap to the last sets th
 _DIRECT_ROWS = 350  # up to here LAPACK on the dense matrix is about as fast, and nothing is compiled
 _BLOCK_EDGES = 150_000  # per task
 _GROWTH = 1e3  # a filter may favour one vector over another this much before float32 loses the other
-_MOST_PRODUCTS = 4000  # modes still mixed after this many are so alike that any mixture splits the graph as well
+_MOST_PRODUCTS = 4000  # vectors still mixed after this many are so alike that any mixture splits the graph as well
 _MOST_ROUNDS = 60
 _CROWDED = 0.9  # the inverse parts eigenvalues faster than a polynomial only above this
 _SLOW_DEGREE = 700  # of a polynomial that takes about as long as factorising a flat graph
@@ -147,7 +147,7 @@ def _direct(affinity: Any, degrees: Array, known: Array, count: int) -> Array:
     return vectors[:, ::-1] / root
 
 
-def _iterate(walk: _Walk, known: Array, block: Array, count: int, tolerance: float, factorise: bool) -> Array:
+def _iterate(walk: _Walk, known: Array, block: Array, count: int, *, tolerance: float, factorise: bool) -> Array:
     """Filter and rotate until the first `count` vectors settle, choosing each polynomial from the last rotation."""
     inverse: Callable[[Array], Array] | None = None
     products, edge, degree, previous = 0, 0.5, 5, np.inf
@@ -175,8 +175,8 @@ def _iterate(walk: _Walk, known: Array, block: Array, count: int, tolerance: flo
     return block[:, :count]
 
 
-def slowest_modes(
-    affinity: Any, degrees: Array, known: Array, count: int, seed: int, tolerance: float, factorise: bool
+def next_eigenvectors(
+    affinity: Any, degrees: Array, known: Array, count: int, *, seed: int, tolerance: float, factorise: bool
 ) -> Array:
     """The `count` leading eigenvectors of D⁻¹A after the `known` ones, all orthonormal under the weights D.
 
@@ -188,7 +188,7 @@ def slowest_modes(
             return _direct(affinity, degrees, known, count)
     start = np.random.default_rng(seed).random((n, width)) - 0.5
     if not sparse.issparse(affinity):
-        return _iterate(_Walk(affinity, degrees), known, start, count, tolerance, factorise)
+        return _iterate(_Walk(affinity, degrees), known, start, count, tolerance=tolerance, factorise=factorise)
     order = csgraph.reverse_cuthill_mckee(affinity, symmetric_mode=True)  # neighbours close in memory stay in cache
     walk = _Walk(affinity[order][:, order], degrees[order])
-    return _iterate(walk, known[order], start, count, tolerance, factorise)[np.argsort(order)]
+    return _iterate(walk, known[order], start, count, tolerance=tolerance, factorise=factorise)[np.argsort(order)]

@@ -12,7 +12,7 @@ from scipy.spatial.distance import squareform
 from moim.core.distances import EPS32, contiguous, map_work, middle, pack, squared_distances, tile, tile_error
 from moim.core.rows import distinct_rows
 from moim.core.simd import at_most, item, lean_exact_kernel, lean_kernel, load, lowest_bit
-from moim.core.types import Array
+from moim.core.types import Array, Arrays
 
 # Up to this many rows, SciPy's chain over the whole distance matrix is the quickest.
 _SCIPY_ROWS = 600
@@ -76,21 +76,9 @@ def merge_cheapest(centers: Array, weights: Array, count: int) -> Array:
 
 
 @lean_exact_kernel
-def _search(
-    rows: Array,
-    centers: Array,
-    weights: Array,
-    rough: Array,
-    panels: Array,
-    inverse: Array,
-    slack: Array,
-    margin: float,
-    cost: Array,
-    nearest: Array,
-    limit: Array,
-    out: Array,
-) -> None:
+def _search(rows: Array, clusters: Arrays, margin: float, cost: Array, nearest: Array, scratch: Arrays) -> None:
     """The cheapest partner of each of `rows`: float32 tiles rule out nearly all, and float64 decides among the rest."""
+    (centers, weights, rough, panels, inverse, slack), (limit, out) = clusters, scratch
     n, start = centers.shape[0], 0
     while start < n:
         stop = start + out.shape[1] if start + out.shape[1] < n else n
@@ -169,7 +157,7 @@ class _Clusters:
             out = np.empty((48, 128), np.float32)
             for first in range(start, stop, len(out)):
                 rows = stale[first : min(first + len(out), stop)]
-                _search(rows, *known, margin, self.cost, self.nearest, np.full(len(rows), np.inf, np.float32), out)
+                _search(rows, known, margin, self.cost, self.nearest, (np.full(len(rows), np.inf, np.float32), out))
 
         map_work(block, len(stale), n * (d + 8), least=16)
 

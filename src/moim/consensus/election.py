@@ -30,14 +30,14 @@ ISLAND_SHARE = 0.025
 MOST_ISLANDS = 8
 MOST_ISLAND_SHARE = 0.1
 # When k is chosen, a group with fewer than ISLAND_ROWS rows and less than this share of them is dissolved.
-CRUMB_SHARE = 0.004
+TINY_SHARE = 0.004
 
 
 def elect(views: Views, votes: Sequence[Vote], ballots: Ballots, k: int) -> Array:
     """The labels with up to k groups that agree best with the weighted votes, out of three starts."""
     mass, best = views.mass, votes[int(ballots.weights.argmax())].labels
-    marks = draw_landmarks(mass, best)
-    sample = ballots.rows(marks)
+    landmarks = draw_landmarks(mass, best)
+    sample = ballots.rows(landmarks)
     apart = 1 - sample.together()
 
     def from_tree(method: str) -> Array:
@@ -45,10 +45,10 @@ def elect(views: Views, votes: Sequence[Vote], ballots: Ballots, k: int) -> Arra
         return ballots.support(sample.overlap(cut_tree(tree, min(k, n_parted(tree))))).argmax(axis=1)
 
     def settled(start: str) -> tuple[int, float, Array]:
-        labels = ballots.settle(renumbered(from_tree(start) if start else np.maximum(best, 0)), mass)
+        labels = ballots.settle(renumbered(np.maximum(best, 0) if start == "best vote" else from_tree(start)), mass)
         return -abs(k - 1 - labels.max()), float(ballots.agreement(labels, mass) @ ballots.weights), labels
 
-    starts = ["average", "ward"] + [""] * int(best.max() < k)
+    starts = ["average", "ward"] + ["best vote"] * int(best.max() < k)
     labels = max(map_tasks(settled, starts), key=lambda result: result[:2])[2]
     unheard = ballots.H @ ballots.weights[ballots.owner] < QUORUM
     return _fill_in(views, labels, unheard)
@@ -63,7 +63,7 @@ def _fill_in(views: Views, labels: Array, unknown: Array) -> Array:
     return renumbered(labels)
 
 
-def smoothed(views: Views, labels: Array, other_start: Array) -> Array:
+def mixture_or_vote(views: Views, labels: Array, other_start: Array) -> Array:
     """The better of two Gaussian mixtures in place of `labels`, where the graph has nothing against it."""
     if len(labels) <= FEW_ROWS:
         return labels
@@ -79,10 +79,10 @@ def smoothed(views: Views, labels: Array, other_start: Array) -> Array:
     return labels
 
 
-def without_crumbs(views: Views, labels: Array) -> Array:
+def without_tiny_groups(views: Views, labels: Array) -> Array:
     """Hand the rows of groups too small to tell anyone anything to their neighbours."""
     sizes = np.bincount(labels, views.mass)
-    return _fill_in(views, labels, (sizes < min(ISLAND_ROWS, CRUMB_SHARE * sizes.sum()))[labels])
+    return _fill_in(views, labels, (sizes < min(ISLAND_ROWS, TINY_SHARE * sizes.sum()))[labels])
 
 
 def with_islands(views: Views, labels: Array) -> Array:

@@ -41,9 +41,8 @@ class _Space:
         self._scale = 2.0 ** -np.clip(np.frexp(max(float(X.max()), -float(X.min())))[1], -1000, 1000)
         self._axes = None
         if wide and sample.shape[0] > 1:
-            self._axes = (
-                PCA(min(AXES, sample.shape[0] - 1), random_state=0).fit(sample).components_.T.astype(np.float64)
-            )
+            pca = PCA(min(AXES, sample.shape[0] - 1), random_state=0).fit(sample)
+            self._axes = pca.components_.T.astype(np.float64)
 
     def of(self, X: Any) -> Array:
         points = np.empty((X.shape[0], X.shape[1] if self._axes is None else self._axes.shape[1]), np.float32)
@@ -113,13 +112,8 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):
         consensus, placement = fit_rows(points, vote, seed=seed)
         self._anchors, self._tree, self._leaf = consensus.anchors, consensus.tree, placement.leaf
         self.levels_, self.verdict_, self.notes_ = consensus.levels, consensus.verdict, consensus.notes
-        self.n_clusters_ = self.levels_["recommended"]
-        self.labels_, self.confidence_, self.outliers_ = (
-            self.labels_at("recommended"),
-            placement.confidence,
-            placement.outlier,
-        )
-        k = self.n_clusters_
+        self.n_clusters_ = k = self.levels_["recommended"]
+        self.labels_, self.confidence_, self.outliers_ = self.labels_at(k), placement.confidence, placement.outlier
         self.stability_ = consensus.stability(k)[np.argsort(self._order(k))]
         fields = ("name", "n_groups", "silhouette", "agreement", "weight")
         self.scoreboard_ = [{field: getattr(member, field) for field in fields} for member in consensus.members]

@@ -74,8 +74,8 @@ def nearness(ks: Array, k: int) -> Array:
     return np.exp(distances.min() - distances)
 
 
-def say_at(weights: Array, ks: Array, k: int) -> Array:
+def weights_at(weights: Array, ks: Array, k: int) -> Array:
     """The weights of votes on a level of k. A cleaner level next to it does not drown it out."""
     alike = np.abs(np.log(ks[:, None] / ks)) < LEVEL_WIDTH
-    say = weights / (alike * weights).max(axis=1) * nearness(ks, k)
-    return say / say.sum()
+    shares = weights / (alike * weights).max(axis=1) * nearness(ks, k)
+    return shares / shares.sum()

@@ -7,15 +7,15 @@ import numpy as np
 
 from moim.consensus.anchors import Anchors
 from moim.consensus.ballots import Ballots
-from moim.consensus.election import confidence_in, elect, smoothed, with_islands, without_crumbs
-from moim.consensus.evidence import say_at, weigh
+from moim.consensus.election import confidence_in, elect, mixture_or_vote, with_islands, without_tiny_groups
+from moim.consensus.evidence import weigh, weights_at
 from moim.consensus.levels import choose_levels, granularities, most_groups, recommend, score_levels
-from moim.consensus.members import Panel, Vote, default_panel
+from moim.consensus.members import Ensemble, Vote, default_ensemble
 from moim.consensus.nesting import nest
 from moim.consensus.policy import ROWS, Policy
-from moim.consensus.scoreboard import Member, Tally, scoreboard
+from moim.consensus.scoreboard import MemberScore, Tally, scoreboard
 from moim.consensus.tree import Tree
-from moim.consensus.verdict import Structure, measure_structure
+from moim.consensus.verdict import UNJUDGED, Structure, measure_structure
 from moim.consensus.views import build_views
 from moim.core.neighbors import Neighbors, neighbor_graph
 from moim.core.progress import stage
@@ -30,8 +30,6 @@ CLEAR_STABILITY = 0.7
 CLEAR_MARGIN = 1.5
 # Copies count in full, but those of the few most repeated rows by their root, or one row could outweigh all others.
 HEAVIEST = 10
-# Fewer rows than this cannot be told from chance.
-FEWEST_JUDGED = 12
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Consensus:
     graph: Neighbors
     layout: Array
     scores: dict[int, float]
-    members: tuple[Member, ...]
+    members: tuple[MemberScore, ...]
     notes: tuple[str, ...]
     _structure: Structure
     _tally: Tally
@@ -78,19 +76,24 @@ class Consensus:
 
 def _lone_row(X: Array, notes: tuple[str, ...]) -> Consensus:
     graph, zero = neighbor_graph(X, 1), np.zeros(1, np.int32)
-    tally = Tally.of(Ballots.of([zero]), zero, np.ones(1))
-    anchors, tree = Anchors.build(X, graph, zero, zero, np.ones(1)), Tree(np.empty((0, 2), np.int32))
     return Consensus(
-        anchors, tree, {"recommended": 1}, graph, np.zeros((1, 2)), {}, (), notes, Structure(1, 1, 1), tally
+        anchors=Anchors.build(X, graph, leaf=zero, group=zero, confidence=np.ones(1)),
+        tree=Tree(np.empty((0, 2), np.int32)),
+        levels={"recommended": 1},
+        graph=graph,
+        layout=np.zeros((1, 2)),
+        scores={},
+        members=(),
+        notes=notes,
+        _structure=UNJUDGED,
+        _tally=Tally.of(Ballots.of([zero]), zero, np.ones(1)),
     )
 
 
 def _shortfall(asked: int | None, found: int, distinct: int) -> tuple[str, ...]:
     if asked is None or found >= asked:
         return ()
-    reason = (
-        f"the data has {distinct} distinct row{'s' * (distinct > 1)}" if found == distinct else "no vote parts more"
-    )
+    reason = f"the data has {found} distinct row{'s' * (found > 1)}" if found == distinct else "no vote parts more"
     return (f"Found {found} of the {asked} groups asked for: {reason}.",)
 
 
@@ -119,40 +122,37 @@ def fit_consensus(
     most = min(len(X), max(most_groups(counts), 2 * (n_clusters or 0)))
 
     stage("Voting")
-    panel = default_panel(views, most, seed) if given is None else Panel([], given, [])
-    votes = panel.ask(granularities(most)) + panel.cast
+    ensemble = default_ensemble(views, most, seed) if given is None else Ensemble([], given, [])
+    votes = ensemble.ask(granularities(most)) + ensemble.cast
     ballots = Ballots.of([vote.labels for vote in votes], weigh(views, votes))
-    scores = score_levels(views, ballots, panel.modes, most)
+    scores = score_levels(views, ballots, ensemble.modes, most)
     k = min(n_clusters or recommend(scores, views.is_shape), len(X))
 
     stage("Counting the votes")
-    finalists = panel.at(k)
-    evidence = say_at(weigh(views, finalists), np.array([vote.n_groups for vote in finalists]), k)
+    finalists = ensemble.at(k)
+    evidence = weights_at(weigh(views, finalists), np.array([vote.n_groups for vote in finalists]), k)
     final = Ballots.of([vote.labels for vote in finalists], evidence)
     labels = elect(views, finalists, final, k)
     if given is None and k > 1 and policy.tries_mixture:
-        labels = smoothed(views, labels, finalists[0].labels)
+        labels = mixture_or_vote(views, labels, finalists[0].labels)
     if given is None and n_clusters is None:
-        labels = without_crumbs(views, with_islands(views, labels) if policy.keeps_islands else labels)
+        labels = without_tiny_groups(views, with_islands(views, labels) if policy.keeps_islands else labels)
     k = int(labels.max()) + 1
 
     leaf, tree = nest(ballots, labels, mass, most)
     graph = Neighbors(views.graph.indices, views.graph.distances * np.float32(views.unit))
-    anchors = Anchors.build(X, graph, leaf, tree.cut(k)[leaf], confidence_in(views, final, labels))
+    confidence = confidence_in(views, final, labels)
 
     stage("Comparing with structureless data")
-    structure = (
-        measure_structure(X, counts, views.dimensions, seed) if counts.sum() >= FEWEST_JUDGED else Structure(1, 1, 1)
-    )
     return Consensus(
-        anchors,
-        tree,
-        choose_levels(scores, k, tree.n_leaves, policy),
-        graph,
-        views.layouts[0],
-        scores,
-        scoreboard(X, mass, finalists, final, labels),
-        _shortfall(n_clusters, k, len(X)),
-        structure,
-        Tally.of(ballots, leaf, mass),
+        anchors=Anchors.build(X, graph, leaf=leaf, group=tree.cut(k)[leaf], confidence=confidence),
+        tree=tree,
+        levels=choose_levels(scores, k, tree.n_leaves, policy),
+        graph=graph,
+        layout=views.layouts[0],
+        scores=scores,
+        members=scoreboard(X, mass, finalists, final, labels),
+        notes=_shortfall(n_clusters, k, len(X)),
+        _structure=measure_structure(X, counts, views.dimensions, seed),
+        _tally=Tally.of(ballots, leaf, mass),
     )

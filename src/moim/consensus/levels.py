@@ -8,7 +8,7 @@ from scipy.spatial.distance import pdist, squareform
 from moim.cluster.agglomerative import cut_tree
 from moim.cluster.modes import Modes
 from moim.consensus.ballots import Ballots
-from moim.consensus.evidence import nearness, say_at
+from moim.consensus.evidence import nearness, weights_at
 from moim.consensus.landmarks import draw_landmarks, n_parted, silhouette, vote_tree
 from moim.consensus.policy import Policy
 from moim.consensus.views import Views
@@ -60,8 +60,8 @@ def score_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: i
     A shape's level is where the density peaks run out and the trusted members agree. Elsewhere it is where groups lie
     apart in the layouts and members agree, those at this granularity above all.
     """
-    policy, marks = views.policy, draw_landmarks(views.mass)
-    ballots = ballots.rows(marks)
+    policy, landmarks = views.policy, draw_landmarks(views.mass)
+    ballots = ballots.rows(landmarks)
     tree = vote_tree(1 - ballots.together(), policy.linkage)
     sizes, weights = np.bincount(ballots.owner), ballots.weights
     most = min(most, n_parted(tree))
@@ -72,14 +72,14 @@ def score_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: i
         gaps = _density_gaps(modes, most)
         candidates.update((2 + np.argsort(-gaps)[:5]).tolist())
     else:
-        spaces = [pdist(layout[marks]) for layout in views.layouts]
+        spaces = [pdist(layout[landmarks]) for layout in views.layouts]
         distances = squareform(np.sum([space / space.mean() for space in spaces], axis=0, dtype=np.float32))
-    rows = squareform(pdist(views.axes[marks]).astype(np.float32))
+    rows = squareform(pdist(views.axes[landmarks]).astype(np.float32))
     leaning = LEANING * np.clip(np.log10(len(views.X) / EVEN_ROWS), policy.least_leaning, 1)
 
     def judge(k: int) -> tuple[float, float]:
         near = nearness(sizes, k)
-        level = ballots.reweighted(weights * near if by_density else say_at(weights, sizes, k))
+        level = ballots.reweighted(weights * near if by_density else weights_at(weights, sizes, k))
         # The tree of all votes may not hold a level that few members see, such as a thin shape.
         favourite = level.labels_of(int(level.weights.argmax()))
         starts = [cut_tree(tree, k)] + [favourite] * int(favourite.max() == k - 1)

@@ -9,12 +9,14 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
-from moim.cluster.agglomerative import cut_tree, ward_tree
+from moim.cluster.agglomerative import cut_tree
 from moim.cluster.communities import communities
 from moim.cluster.dbscan import DBSCAN
 from moim.cluster.kmeans import kmeans
+from moim.cluster.lloyd import KMeansResult
 from moim.cluster.modes import Modes
 from moim.cluster.spectral import spectral_embedding
+from moim.cluster.ward import ward_tree
 from moim.consensus.ballots import one_hot, renumbered
 from moim.consensus.tree import average_linkage
 from moim.consensus.views import Views
@@ -23,14 +25,14 @@ from moim.core.neighbors import Neighbors, neighbor_graph
 from moim.core.threads import map_tasks
 from moim.core.types import Array
 
-# Rows are first gathered into this many small clumps, on which trees and eigenvectors cost almost nothing.
-CLUMPS = 350
+# Rows are first gathered into this many microclusters, on which trees and eigenvectors cost almost nothing.
+MICROCLUSTERS = 350
 # Modularity resolutions: from two or three communities to a hundred or so.
 RESOLUTIONS = 0.03 * 1.7 ** np.arange(12)
 SCALES = ("fine", "medium", "broad")
 SIDES = ("", " (mutual)")
 
-Askable: TypeAlias = tuple[str, Callable[[int], Array]]
+Member: TypeAlias = tuple[str, Callable[[int], Array]]  # a name, and its labels for any number of groups
 
 
 @dataclass(frozen=True)
@@ -46,33 +48,29 @@ class Vote:
 
 
 @dataclass(frozen=True)
-class Panel:
+class Ensemble:
     """Members that can be asked for any number of groups, and the votes of those that choose their own."""
 
-    askable: list[Askable]
+    members: list[Member]
     cast: list[Vote]
     modes: list[Modes]  # the density peaks that tell how many groups a shape has
 
     def ask(self, ks: Sequence[int]) -> list[Vote]:
-        questions = [(k, *member) for k in reversed(ks) for member in self.askable]
+        questions = [(k, *member) for k in reversed(ks) for member in self.members]
         return map_tasks(lambda q: Vote(q[1], renumbered(q[2](q[0]))), questions)
 
     def at(self, k: int) -> list[Vote]:
         """One vote a member, as near to k groups as it comes."""
-        nearest: dict[str, Vote] = {}
-        for vote in self.cast:
-            if vote.name not in nearest or abs(np.log(vote.n_groups / k)) < abs(
-                np.log(nearest[vote.name].n_groups / k)
-            ):
-                nearest[vote.name] = vote
-        return self.ask([k]) + list(nearest.values())
+        names = dict.fromkeys(vote.name for vote in self.cast)
+        by_member = ([vote for vote in self.cast if vote.name == name] for name in names)
+        return self.ask([k]) + [min(votes, key=lambda vote: abs(np.log(vote.n_groups / k))) for votes in by_member]
 
 
-class _Clumps:
+class _Microclusters:
     """A space with its rows gathered round a few hundred centres."""
 
     def __init__(self, X: Array, mass: Array, most: int, seed: int) -> None:
-        count = max(CLUMPS, 5 * most // 2)
+        count = max(MICROCLUSTERS, 5 * most // 2)
         self.X, self.row_mass, self.seed = X, mass, seed
         self.labels = np.arange(len(X))
         if len(X) > count:
@@ -84,7 +82,7 @@ class _Clumps:
     def ward(self, k: int) -> Array:
         return cut_tree(self._ward, k)[self.labels]
 
-    def split(self, points: Array, k: int) -> Any:
+    def split(self, points: Array, k: int) -> KMeansResult:
         return kmeans(points, min(k, len(points)), weights=self.mass, seed=self.seed + k)
 
     def kmeans(self, k: int) -> Array:
@@ -92,16 +90,16 @@ class _Clumps:
         return kmeans(self.X, len(start), weights=self.row_mass, init=start, max_iter=2).labels
 
 
-def _row_members(views: Views, most: int, seed: int) -> list[Askable]:
-    clumps = _Clumps(views.X, views.mass, most, seed)
-    return [("k-means", clumps.kmeans), ("Ward", clumps.ward)]
+def _row_members(views: Views, most: int, seed: int) -> list[Member]:
+    micro = _Microclusters(views.X, views.mass, most, seed)
+    return [("k-means", micro.kmeans), ("Ward", micro.ward)]
 
 
-def _graph_members(views: Views, most: int, seed: int, side: int) -> list[Askable]:
+def _graph_members(views: Views, most: int, seed: int, side: int) -> list[Member]:
     """The members that see one of the graphs, or its layout. Graph linkage is that of Bonald et al. 2018."""
     layout = views.layouts[side]
-    clumps = _Clumps(layout, views.mass, most, seed)
-    gather = one_hot(clumps.labels)
+    micro = _Microclusters(layout, views.mass, most, seed)
+    gather = one_hot(micro.labels)
     edges = (gather.T @ views.affinities[side] @ gather).toarray().astype(np.float64)
     volumes = edges.sum(axis=1)
     chance = np.outer(volumes, volumes) / volumes.sum()
@@ -111,13 +109,13 @@ def _graph_members(views: Views, most: int, seed: int, side: int) -> list[Askabl
 
     def spectral(k: int) -> Array:
         points = vectors[:, :k] / np.linalg.norm(vectors[:, :k], axis=1, keepdims=True)
-        return clumps.split(np.ascontiguousarray(points, np.float32), k).labels[clumps.labels]
+        return micro.split(np.ascontiguousarray(points, np.float32), k).labels[micro.labels]
 
-    members: list[Askable] = [
+    members: list[Member] = [
         ("spectral", spectral),
-        ("graph linkage", lambda k: tree.cut(k)[clumps.labels]),
-        ("k-means on layout", clumps.kmeans),
-        ("Ward on layout", clumps.ward),
+        ("graph linkage", lambda k: tree.cut(k)[micro.labels]),
+        ("k-means on layout", micro.kmeans),
+        ("Ward on layout", micro.ward),
         ("density on layout", density_peaks(neighbor_graph(layout, 20), views.mass, "layout").cut),
     ]
     return [(name + SIDES[side], member) for name, member in members]
@@ -139,7 +137,7 @@ def density_peaks(graph: Neighbors, mass: Array, scale: str, dimensions: int = 2
     return Modes(edges, radii / crowding, mass / mass.mean())
 
 
-def default_panel(views: Views, most: int, seed: int) -> Panel:
+def default_ensemble(views: Views, most: int, seed: int) -> Ensemble:
     """Every built-in member, ready to be asked for up to `most` groups."""
 
     def dbscan() -> Vote:
@@ -158,7 +156,8 @@ def default_panel(views: Views, most: int, seed: int) -> Panel:
     rows, plain, mutual, *rest = map_tasks(lambda task: task(), tasks)
     modes, cast = rest[: len(SCALES)], rest[len(SCALES) :]
     peaks = [(f"density ({scale})", found.cut) for scale, found in zip(SCALES, modes, strict=True)]
-    return Panel(rows + peaks + plain + mutual, [vote for vote in cast if 1 < vote.n_groups <= 1.3 * most], modes[:2])
+    cast = [vote for vote in cast if 1 < vote.n_groups <= 1.3 * most]
+    return Ensemble(members=rows + peaks + plain + mutual, cast=cast, modes=modes[:2])
 
 
 def cast_votes(members: Sequence[Any], X: Any, counts: Array, seed: int) -> list[Vote]:

@@ -14,8 +14,8 @@ _WALL = 1e6
 
 def nest(ballots: Ballots, labels: Array, mass: Array, most: int) -> tuple[Array, Tree]:
     """Each row's leaf, and a tree of up to `most` leaves, one of whose cuts is `labels`."""
-    k, marks = int(labels.max()) + 1, draw_landmarks(mass, labels)
-    sample, groups = ballots.rows(marks), labels[marks]
+    k, landmarks = int(labels.max()) + 1, draw_landmarks(mass, labels)
+    sample, groups = ballots.rows(landmarks), labels[landmarks]
     together = sample.together()
     below = vote_tree(1 - together + _WALL * (groups[:, None] != groups), "ward")
     n_leaves = max(k, min(most, n_parted(below)))
@@ -24,7 +24,7 @@ def nest(ballots: Ballots, labels: Array, mass: Array, most: int) -> tuple[Array
     home[leaves] = groups
 
     # Each node keeps a number in the new tree: the cut's leaves first, then the joins that remain within groups.
-    n, done = len(marks), len(marks) - n_leaves
+    n, done = len(landmarks), len(landmarks) - n_leaves
     node = np.concatenate([leaves, np.zeros(done, np.intp), np.arange(n_leaves, 2 * n_leaves - 1)])
     children = below[:, :2].astype(np.intp)
     for step in range(done):
@@ -40,5 +40,5 @@ def nest(ballots: Ballots, labels: Array, mass: Array, most: int) -> tuple[Array
     above = np.append(top, np.arange(len(group_of), len(group_of) + k - 1))[above]
 
     leaf = np.where(home == labels[:, None], ballots.support(sample.overlap(leaves)), -1).argmax(axis=1)
-    leaf[marks] = leaves
+    leaf[landmarks] = leaves
     return leaf, Tree(np.concatenate([merges, above]).astype(np.int32))

@@ -54,20 +54,21 @@ def rare_groups(X: Array, anchors: Anchors, stranded: Array, smallest: int = RAR
     if len(X) < smallest or stranded.all():
         return []
     edges = _edges(neighbor_graph(X, min(2 * VOTERS, smallest - 1)).indices)
-    mainland = NeighborIndex.build(anchors.index.points[~stranded]) if stranded.any() else anchors.index
+    established = NeighborIndex.build(anchors.index.points[~stranded]) if stranded.any() else anchors.index
 
     def is_apart(rows: Array) -> bool:
         center = X[rows].mean(axis=0, keepdims=True, dtype=np.float64)
-        nearest = mainland.query(center, 1)
-        shore, offsets = nearest.indices[0, 0], X[rows] - center
-        radius = max(np.median(np.linalg.norm(offsets, axis=1)), anchors.spacing[~stranded][shore], 1e-30)
+        nearest = established.query(center, 1)
+        closest, offsets = nearest.indices[0, 0], X[rows] - center
+        radius = max(np.median(np.linalg.norm(offsets, axis=1)), anchors.spacing[~stranded][closest], 1e-30)
         gap = nearest.distances[0, 0] / radius
         if gap > SURE_GAP and (np.linalg.norm(X - center, axis=1) < SURE_GAP * radius).sum() < 1.1 * len(rows):
             return True
-        low, median, high, edge = np.quantile(offsets @ (mainland.points[shore] - center[0]), [0.25, 0.5, 0.75, 0.98])
+        towards = offsets @ (established.points[closest] - center[0])
+        low, median, high, edge = np.quantile(towards, [0.25, 0.5, 0.75, 0.98])
         return bool(gap > RARE_GAP and edge - median > RARE_TAPER * (high - low))
 
-    return list(filter(is_apart, _members(communities(edges.multiply(edges.T), RARE_RESOLUTION), smallest)))
+    return list(filter(is_apart, _groups_of_size(communities(edges.multiply(edges.T), RARE_RESOLUTION), smallest)))
 
 
 def new_themes(X: Array, placement: Placement, anchors: Anchors, *, policy: Policy = ROWS) -> Array:
@@ -79,7 +80,7 @@ def new_themes(X: Array, placement: Placement, anchors: Anchors, *, policy: Poli
     themes, near = np.full(len(X), -1), placement.neighbors
     if len(sample) >= THEME_ROWS:
         to_anchors = Neighbors(near.indices[sample], near.distances[sample])
-        themes[sample] = _crowds(X[sample], to_anchors, anchors.index, policy)
+        themes[sample] = _two_sample_themes(X[sample], to_anchors, anchors.index, policy)
     # A tight group of strange rows is a theme even beside a group that grew, or if the sample holds little of it.
     strays = fresh[placement.strangeness[fresh] > np.sqrt(anchors.fence)]  # the fence itself may run through it
     strays = strays[np.argsort(-placement.strangeness[strays], kind="stable")[:SECOND_LOOK_ROWS]]
@@ -96,7 +97,7 @@ def new_themes(X: Array, placement: Placement, anchors: Anchors, *, policy: Poli
     return themes[distinct.first][distinct.inverse]
 
 
-def _crowds(X: Array, to_anchors: Neighbors, index: NeighborIndex, policy: Policy) -> Array:
+def _two_sample_themes(X: Array, to_anchors: Neighbors, index: NeighborIndex, policy: Policy) -> Array:
     """Number the sets of new rows whose neighbours are new, while those of the anchors beside them are not.
 
     This is the nearest-neighbour two-sample test (Schilling 1986), made local. In a known group that merely grew, new
@@ -115,7 +116,7 @@ def _crowds(X: Array, to_anchors: Neighbors, index: NeighborIndex, policy: Polic
     # Themes are as fine as communities of all the rows would be, however few the candidates.
     resolution = policy.theme_resolution * len(candidates) / (len(X) + len(index.points))
     pieces = communities(edges[candidates][:, candidates], resolution)
-    for rows in _members(pieces, THEME_ROWS):
+    for rows in _groups_of_size(pieces, THEME_ROWS):
         if contrast[candidates[rows]].mean() > THEME_CONTRAST + policy.theme_margin / np.sqrt(len(rows)):
             themes[candidates[rows]] = themes.max() + 1
     for _ in range(2):  # rows at a theme's edge have less contrast, and join by their closest neighbours
@@ -151,5 +152,5 @@ def _edges(indices: Array, keep: Array | None = None) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(rows), np.float32), (rows, indices[rows, ranks])), (len(indices),) * 2)
 
 
-def _members(labels: Array, smallest: int) -> list[Array]:
+def _groups_of_size(labels: Array, smallest: int) -> list[Array]:
     return [np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels) >= smallest)]

@@ -50,9 +50,7 @@ def fit_rows(
 ) -> tuple[Consensus, Placement]:
     """`fit(rows, counts)` on a sample of X's distinct rows that leaves out no rare group, and where all of X falls."""
     distinct = distinct_rows(X, seed)
-    drawn, weights = draw_sample(
-        distinct.counts if counts is None else np.bincount(distinct.inverse, counts).astype(int)
-    )
+    drawn, weights = draw_sample(np.bincount(distinct.inverse, counts).astype(int))
     voters = distinct.first[drawn]
     consensus = fit(X[voters], weights)
     stage("Assigning rows")

@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from moim.cluster.communities import communities
 from moim.consensus.ballots import one_hot
 from moim.consensus.members import SCALES, density_peaks
-from moim.consensus.views import NEIGHBORS, SHAPE_DIMENSIONS, either_way, standardised
+from moim.consensus.views import NEIGHBORS, SHAPE_DIMENSIONS, standardised, union_affinity
 from moim.core.neighbors import neighbor_graph
 from moim.core.rows import distinct_rows
 from moim.core.threads import map_tasks
@@ -17,6 +17,8 @@ from moim.core.types import Array
 
 # Rows in the data's sample and in each reference. More would notice fainter groups, and cost time.
 ROWS = 2000
+# Fewer rows than this cannot be told from chance.
+FEWEST_JUDGED = 12
 # References of each kind.
 DRAWS = 4
 # Modularity resolutions at which graphs are compared: from two groups to dozens.
@@ -47,10 +49,14 @@ class Structure:
         return float(np.log(self.found / self.reference) / max(np.log(self.bar / self.reference), 1e-9))
 
 
+UNJUDGED = Structure(found=1, reference=1, bar=1)
+
+
 def measure_structure(X: Array, counts: Array, dimensions: int, seed: int) -> Structure:
     """Compare a sample with a Gaussian copula of its own columns made unimodal, and with a box of its own spread."""
     rng = np.random.default_rng(seed)
-    total = int(counts.sum())
+    if (total := int(counts.sum())) < FEWEST_JUDGED:
+        return UNJUDGED
     X = X[np.searchsorted(np.cumsum(counts), rng.choice(total, min(ROWS, total), replace=False), side="right")]
     X = standardised(X)[0]
     # Any category parts the graph, by chance more or less cleanly, so categories and numbers are judged apart.
@@ -59,7 +65,7 @@ def measure_structure(X: Array, counts: Array, dimensions: int, seed: int) -> St
     results = [_compare(standardised(part)[0], spread, seed) for part, spread in parts if part.any()]
     if len(results) == 2:
         results.append(_association(X[:, ~flags], X[:, flags]))
-    return max(results, key=lambda result: result.margin, default=Structure(1, 1, 1))
+    return max(results, key=lambda result: result.margin, default=UNJUDGED)
 
 
 def _association(numbers: Array, flags: Array) -> Structure:
@@ -103,7 +109,7 @@ def _separations(X: Array, dimensions: int, seed: int) -> Array:
     """Logarithms that grow with separation: of 1 / (1 - modularity) and, for shapes, of the second density peak."""
     is_shape = dimensions <= SHAPE_DIMENSIONS
     graph = neighbor_graph(X, NEIGHBORS if is_shape else 15)
-    affinity, values = either_way(graph, 8, 2.0) if is_shape else either_way(graph), []
+    affinity, values = union_affinity(graph, 8, 2.0) if is_shape else union_affinity(graph), []
     for resolution in RESOLUTIONS:
         gather = one_hot(communities(affinity, resolution, seed))
         shares = (gather.T @ affinity @ gather) / affinity.sum()

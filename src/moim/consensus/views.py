@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from moim.consensus.policy import Policy
-from moim.core.neighbors import Neighbors, neighbor_graph
+from moim.core.neighbors import Neighbors, edge_matrix, neighbor_graph
 from moim.core.threads import map_tasks
 from moim.core.types import Array
 from moim.reduce.layout import graph_layout
@@ -41,24 +41,23 @@ class Views:
         return self.dimensions <= SHAPE_DIMENSIONS and self.policy.seeks_shapes
 
 
-def ranked(graph: Neighbors, k: int, decay: float) -> sparse.csr_array:
+def rank_weighted(graph: Neighbors, k: int, decay: float) -> sparse.csr_array:
     """Directed edges to the k nearest, fading by e every `decay` ranks. Ranks make dense and sparse regions alike."""
     indices = graph.indices[:, :k]
     n, k = indices.shape
-    weights = np.tile(np.exp(-np.arange(k, dtype=np.float32) / np.float32(min(decay, n / 4))), n)
-    return sparse.csr_array((weights, indices.flatten(), np.arange(n + 1, dtype=np.int32) * k), (n, n))
+    return edge_matrix(indices, np.exp(-np.arange(k, dtype=np.float32) / np.float32(min(decay, n / 4))))
 
 
-def either_way(graph: Neighbors, k: int = 15, decay: float = 4.0) -> sparse.csr_array:
+def union_affinity(graph: Neighbors, k: int = 15, decay: float = 4.0) -> sparse.csr_array:
     """Rows are joined if either counts the other as near."""
-    edges = ranked(graph, k, decay)
+    edges = rank_weighted(graph, k, decay)
     return edges + edges.T - edges * edges.T
 
 
-def _both_ways(graph: Neighbors) -> sparse.csr_array:
+def _mutual_affinity(graph: Neighbors) -> sparse.csr_array:
     """Rows are joined if each counts the other as near, which disarms hubs. A few weak edges keep stragglers on."""
-    edges = ranked(graph, NEIGHBORS, 12.0)
-    mutual = edges * edges.T + 0.2 * either_way(graph, 4, 2.0)
+    edges = rank_weighted(graph, NEIGHBORS, 12.0)
+    mutual = edges * edges.T + 0.2 * union_affinity(graph, 4, 2.0)
     return _rescaled(mutual, np.sqrt(5 / mutual.sum(axis=1))).minimum(1)
 
 
@@ -79,14 +78,14 @@ def build_views(X: Array, mass: Array, policy: Policy, seed: int) -> Views:
     X, unit = standardised(X)
     graph = neighbor_graph(X, NEIGHBORS)
     if policy.smoothing_neighbors and len(X) > FEW_ROWS:
-        X = X + ranked(graph, min(policy.smoothing_neighbors, len(X) // 20), np.inf) @ X
+        X = X + rank_weighted(graph, min(policy.smoothing_neighbors, len(X) // 20), np.inf) @ X
         X = standardised(X / (np.linalg.norm(X, axis=1, keepdims=True) + 1e-12))[0]
     pca = PCA(min(*X.shape, AXES))
     axes = np.ascontiguousarray(pca.fit_transform(X))
     dimensions = 1 + int(np.searchsorted(np.cumsum(pca.explained_variance_ratio_), SHAPE_VARIANCE))
 
     def lay_out(mutual: bool) -> tuple[sparse.csr_array, Array]:
-        affinity = _both_ways(graph) if mutual else either_way(graph)
+        affinity = _mutual_affinity(graph) if mutual else union_affinity(graph)
         if np.ptp(mass):
             affinity = _rescaled(affinity, np.sqrt(mass / mass.mean()))
         return affinity, X if len(X) <= FEW_ROWS else graph_layout(affinity, axes, 2 * seed + mutual)

@@ -47,9 +47,7 @@ def co_association(labelings: Iterable[Any]) -> Array:
     """
     coded = _coded(labelings)
     if (n := len(coded[0])) > MATRIX_ROWS:
-        raise MoimError(
-            f"{n:,} rows are too many for a full matrix ({MATRIX_ROWS:,} at most); use combine or a sample."
-        )
+        raise MoimError(f"{n:,} rows are too many for a matrix ({MATRIX_ROWS:,} at most); use combine or a sample.")
     counts = np.zeros((n, n), np.int32)
     for labels in coded:
         counts += labels[:, None] == np.where(labels < 0, -2, labels)
@@ -89,12 +87,12 @@ def _spectral(ballots: Ballots, counts: Array, k: int) -> Array:
 
 
 def _best_cut(ballots: Ballots, counts: Array) -> Array:
-    marks = draw_landmarks(counts)
-    if len(marks) == 1:
+    landmarks = draw_landmarks(counts)
+    if len(landmarks) == 1:
         return np.zeros(len(counts), np.intp)
-    sample = ballots.rows(marks)
+    sample = ballots.rows(landmarks)
     tree = vote_tree(1 - sample.together(), "average")
-    most = min(len(np.unique(marks)), 2 * np.bincount(ballots.owner).max())
+    most = min(len(np.unique(landmarks)), 2 * np.bincount(ballots.owner).max())
     cuts = (cut_tree(tree, k) for k in range(1, most + 1))
     best = max(cuts, key=lambda labels: sample.agreement(labels).sum())
     support = ballots.support(sample.overlap(best))

@@ -1,21 +1,20 @@
 """Points sorted into the Voronoi cells of a rough k-means, and the search for nearest points among them.
 
-Every distance is a sum of squared differences in a fixed order, never a matrix product. So nothing cancels far from
-the origin, a copy is at distance 0, and a row's answer is the same to the bit whatever is searched beside it.
+Distances are summed in a fixed order, so a copy is at distance 0, and a row's answer is the same to the bit whatever is
+searched beside it.
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from moim.core.jit import inline, kernel
-from moim.core.simd import below, item, load, lowest_bit, splat, store
+from moim.core.distances import four_to_panel, pack, squared_to_packed
+from moim.core.simd import below, item, lean_inline, lean_kernel, lowest_bit, store
 from moim.core.threads import map_blocks
-from moim.core.types import Array
+from moim.core.types import Array, Arrays
 
-_PANEL = 16  # points stored side by side, one to a vector lane
+_PANEL = 16  # float32 points that `pack` stores side by side, one to a vector lane
 _BLOCK = 512  # queries to a task: more share each cell's trip from memory, fewer keep their candidates in cache
 _CELLS_PER_ROOT = 1.0  # cells over the root of the row count: more cells mean fewer points but more centres to measure
 _TRAINING_ROWS = 24  # per cell; with _TRAINING_ROUNDS, trades time to build against rounder cells
@@ -23,40 +22,7 @@ _TRAINING_ROUNDS = 4
 _ONE_CELL_ROWS = 1000  # up to here, measuring every point costs less than making cells
 
 
-@inline
-def _tile(queries: Array, a: int, b: int, c: int, d: int, panels: Array, panel: int) -> Any:
-    """Squared distances from four queries to one panel, summed in registers."""
-    width = queries.shape[1]
-    to_a = to_b = to_c = to_d = splat(0, _PANEL)
-    for f in range(width):
-        values = load(panels, (panel * width + f) * _PANEL, _PANEL)
-        step = values - item(queries, a * width + f)
-        to_a += step * step
-        step = values - item(queries, b * width + f)
-        to_b += step * step
-        step = values - item(queries, c * width + f)
-        to_c += step * step
-        step = values - item(queries, d * width + f)
-        to_d += step * step
-    return to_a, to_b, to_c, to_d
-
-
-@kernel
-def _measure(queries: Array, panels: Array, out: Array) -> None:
-    """Squared distances from every query to every panel. `out` has three spare rows."""
-    last, stride = queries.shape[0] - 1, out.shape[1]
-    for a in range(0, last + 1, 4):
-        b, c, d = a + (a < last), a + 2 * (a + 1 < last), a + 3 * (a + 2 < last)
-        for panel in range(panels.shape[0]):
-            to_a, to_b, to_c, to_d = _tile(queries, a, b, c, d, panels, panel)
-            at = a * stride + panel * _PANEL
-            store(out, at, to_a)
-            store(out, at + stride, to_b)
-            store(out, at + 2 * stride, to_c)
-            store(out, at + 3 * stride, to_d)
-
-
-@inline
+@lean_inline
 def _keep_least(keys: Array, row: int, count: int, k: int) -> None:
     """Quickselect without branches on the data: the k least of a row's distinct keys go first, the greatest last."""
     low, high = 0, count - 1
@@ -78,16 +44,9 @@ def _keep_least(keys: Array, row: int, count: int, k: int) -> None:
             low = split + 1
 
 
-@kernel
+@lean_kernel
 def _search(
-    queries: Array,
-    homes: Array,
-    to_centers: Array,
-    cells: tuple[Array, Array, Array, Array, Array],
-    reach: float,
-    k: int,
-    keys: Array,
-    scratch: tuple[Array, Array, Array, Array, Array],
+    queries: Array, homes: Array, to_centers: Array, cells: Arrays, reach: float, k: int, keys: Array, scratch: Arrays
 ) -> None:
     """Leave each query's k nearest points first in its row of `keys`, as (squared distance's bits, index).
 
@@ -123,7 +82,7 @@ def _search(
                 a, b = visitors[group], visitors[group + (size > 1)]
                 c, d = visitors[group + 2 * (size > 2)], visitors[group + size - 1]
                 for panel in range(starts[cell], starts[cell + 1]):
-                    to_a, to_b, to_c, to_d = _tile(queries, a, b, c, d, panels, panel)
+                    to_a, to_b, to_c, to_d = four_to_panel(queries, a, b, c, d, panels, panel * _PANEL)
                     hits = below(to_a, item(limits, a)) | below(to_b, item(limits, b)) << 16
                     hits |= below(to_c, item(limits, c)) << 32 | below(to_d, item(limits, d)) << 48
                     hits &= (2 << (16 * size - 1)) - 1
@@ -152,37 +111,28 @@ def _search(
         first = stop
 
 
-def _pack(points: Array, members: Array) -> Array:
-    """`points[members]` as (panel, column, lane). A member of -1 pads a panel with a point at infinity."""
-    rows = points[members]
-    rows[members < 0] = np.inf
-    return np.ascontiguousarray(rows.reshape(-1, _PANEL, points.shape[1]).transpose(0, 2, 1))
-
-
-def _pack_all(points: Array) -> Array:
-    return _pack(points, np.r_[: len(points), np.full(-len(points) % _PANEL, -1)])
-
-
-def _squared(queries: Array, panels: Array) -> Array:
-    out = np.empty((len(queries) + 3, len(panels) * _PANEL), np.float32)
-    _measure(queries, panels, out)
-    return out[: len(queries)]
-
-
 def _nearest(queries: Array, panels: Array) -> Array:
-    parts = map_blocks(lambda a, b: _squared(queries[a:b], panels).argmin(axis=1), len(queries), 2 * _BLOCK)
+    parts = map_blocks(lambda a, b: squared_to_packed(queries[a:b], panels).argmin(axis=1), len(queries), 2 * _BLOCK)
     return np.concatenate(parts)
 
 
+def _by_cell(homes: Array) -> Array:
+    return np.argsort(homes.astype(np.min_scalar_type(homes.max())), kind="stable")  # a radix sort, up to 16 bits
+
+
 def choose_centers(points: Array) -> Array:
-    """Centres that cut float32 points into cells of similar size: a few rounds of k-means on a sample."""
+    """Centres that cut float32 points into cells of similar size: a few rounds of k-means on a sample.
+
+    On 20,000 x 50 the rounds cut a graph's CPU time by 23% against random centres. `cluster.kmeans` would do as well,
+    but adds 1.4 s of compiling to the 1.6 s of a first search, and lies in a layer above this one.
+    """
     if len(points) <= _ONE_CELL_ROWS:
         return points[:1]
     count = int(_CELLS_PER_ROOT * len(points) ** 0.5) // _PANEL * _PANEL
     sample = points[np.random.default_rng(0).permutation(len(points))[: count * _TRAINING_ROWS]]
     centers = sample[:count]
     for _ in range(_TRAINING_ROUNDS):
-        homes = _nearest(sample, _pack_all(centers))
+        homes = _nearest(sample, pack(centers))
         sizes = np.bincount(homes)
         sums = sparse.csc_array((np.ones(len(homes)), homes, np.arange(len(homes) + 1))) @ sample
         centers = (sums[sizes > 0] / sizes[sizes > 0, None]).astype(np.float32)
@@ -196,27 +146,29 @@ class Cells:
     homes: Array  # each point's cell
     centers: Array  # packed in panels
     panels: Array  # the points, packed cell after cell
-    members: Array  # the point in each lane of `panels`
+    members: Array  # the point in each lane of `panels`, or -1 for padding
     starts: Array  # each cell's first panel
     routes: Array  # for each cell, all cells from near to far
     apart: Array  # squared distances between centres
 
     @classmethod
     def build(cls, points: Array, centers: Array) -> "Cells":
-        packed = _pack_all(centers)
+        packed = pack(centers)
         homes = _nearest(points, packed)
         sizes = np.bincount(homes, minlength=len(centers))
         starts = np.r_[0, np.cumsum(-(-sizes // _PANEL))]
         members = np.full(starts[-1] * _PANEL, -1, np.int32)
         shift = starts[:-1] * _PANEL - (np.cumsum(sizes) - sizes)
-        members[np.arange(len(points)) + np.repeat(shift, sizes)] = np.argsort(homes, kind="stable")
-        apart = _squared(np.array(centers), packed)[:, : len(centers)].copy()
+        members[np.arange(len(points)) + np.repeat(shift, sizes)] = _by_cell(homes)
+        apart = squared_to_packed(centers, packed)[:, : len(centers)].copy()
         routes = np.argsort(apart - np.eye(len(centers), dtype=np.float32), axis=1, kind="stable").astype(np.int32)
-        return cls(homes, packed, _pack(points, members), members, starts, routes, apart)
+        padded = points[members]
+        padded[members < 0] = np.inf
+        return cls(homes, packed, pack(padded), members, starts, routes, apart)
 
     def walls(self, queries: Array) -> Array:
         """For each query and cell, the distance to the wall between its home and that cell: no member is nearer."""
-        squared = _squared(queries, self.centers)[:, : len(self.apart)]
+        squared = squared_to_packed(queries, self.centers)[:, : len(self.apart)]
         lead = squared - squared.min(axis=1, keepdims=True)
         return lead / np.maximum(2 * np.sqrt(self.apart[squared.argmin(axis=1)]), np.finfo(np.float32).tiny)
 
@@ -226,12 +178,12 @@ class Cells:
         if not len(queries):
             return indices, squared
         home = _nearest(queries, self.centers) if homes is None else homes
-        order = np.argsort(home, kind="stable")
+        order = _by_cell(home)
 
         def block(start: int, stop: int) -> None:
             rows = order[start:stop]
             if len(self.apart) == 1 and len(self.homes) <= _ONE_CELL_ROWS:
-                keys = _squared(queries[rows], self.panels).view(np.int32).astype(np.int64) << 32
+                keys = squared_to_packed(queries[rows], self.panels).view(np.int32).astype(np.int64) << 32
                 keys |= np.arange(keys.shape[1])
                 keys = np.partition(keys, k - 1, axis=1)[:, :k]
             else:
@@ -249,6 +201,6 @@ class Cells:
         counts, tile = np.zeros(n, np.int64), np.empty(4 * _PANEL, np.float32)
         scratch = np.full(n, np.inf, np.float32), counts, np.empty(n + 1, np.int64), tile, tile.view(np.int32)
         cells = self.panels, self.members, self.starts, self.routes, self.apart
-        _search(queries, homes, _squared(queries, self.centers), cells, reach, k, keys, scratch)
+        _search(queries, homes, squared_to_packed(queries, self.centers), cells, reach, k, keys, scratch)
         keys[np.arange(keys.shape[1]) >= counts[:, None]] = np.iinfo(np.int64).max
         return keys

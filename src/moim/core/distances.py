@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from moim.core.simd import VECTOR_BYTES, full, item, lean_exact_kernel, load, store, width_of
+from moim.core.simd import VECTOR_BYTES, full, item, lean_exact_kernel, lean_inline, load, store, width_of
 from moim.core.threads import map_blocks
 from moim.core.types import Array
 
@@ -60,10 +60,10 @@ def tile_error(columns: int, dtype: np.dtype) -> float:
     return (columns + 8) * float(np.finfo(dtype).eps)
 
 
-def pack(X: Array, multiple: int = 16) -> Array:
-    """The rows as panels, shaped (panel, column, lane), padded to a `multiple` of rows with infinitely far ones."""
+def pack(X: Array) -> Array:
+    """The rows as panels, shaped (panel, column, lane), padded to a multiple of 16 rows with infinitely far ones."""
     (n, d), width = X.shape, VECTOR_BYTES // X.itemsize
-    count, whole = -(-n // multiple) * multiple // width, n // width
+    count, whole = -(-n // 16) * 16 // width, n // width
     memory = np.empty((count * d + 1) * width, X.dtype)
     skip = -memory.ctypes.data % VECTOR_BYTES // X.itemsize if whole > 2 else 0  # loads stay within cache lines
     panels = memory[skip : skip + count * d * width].reshape(count, d, width)
@@ -75,52 +75,65 @@ def pack(X: Array, multiple: int = 16) -> Array:
     return panels
 
 
+@lean_inline
+def four_to_panel(X: Array, a: int, b: int, c: int, e: int, panels: Array, first: int) -> Any:
+    """Squared distances from four rows of X to the panel that starts with packed row `first`, a vector for each.
+
+    All sums stay in registers, as in a BLAS micro-kernel (Goto and van de Geijn, 2008).
+    """
+    d, width, f = X.shape[1], width_of(X), 0
+    to_a = to_b = to_c = to_e = full(X, 0.0)
+    while f < d:
+        column = load(panels, first * d + f * width, width)
+        gap = column - item(X, a * d + f)
+        to_a += gap * gap
+        gap = column - item(X, b * d + f)
+        to_b += gap * gap
+        gap = column - item(X, c * d + f)
+        to_c += gap * gap
+        gap = column - item(X, e * d + f)
+        to_e += gap * gap
+        f += 1
+    return to_a, to_b, to_c, to_e
+
+
 @lean_exact_kernel
 def tile(X: Array, rows: Array, count: int, panels: Array, start: int, stop: int, out: Array) -> None:
     """`out[r, j - start]` = squared distance from `X[rows[r]]` to packed row j, for r < count and start <= j < stop.
 
-    Four rows meet one panel at a time, with all sums in registers, as in a BLAS micro-kernel (Goto and van de Geijn,
-    2008). So `start` is a whole number of panels, and `out` has room for rows in fours and for whole panels.
+    `start` is a whole number of panels, and `out` has room for rows in fours and for whole panels.
     """
-    d, width, stride = X.shape[1], width_of(X), out.shape[1]
-    r, last = 0, count - 1
+    r, last, stride = 0, count - 1, out.shape[1]
     while r < count:
-        a, b = rows[r] * d, rows[r + 1 if r < last else last] * d
-        c, e = rows[r + 2 if r + 1 < last else last] * d, rows[r + 3 if r + 2 < last else last] * d
+        a, b = rows[r], rows[r + 1 if r < last else last]
+        c, e = rows[r + 2 if r + 1 < last else last], rows[r + 3 if r + 2 < last else last]
         j = start
         while j < stop:
-            sum_a = sum_b = sum_c = sum_e = full(X, 0.0)
-            f = 0
-            while f < d:
-                column = load(panels, j * d + f * width, width)
-                gap = column - item(X, a + f)
-                sum_a += gap * gap
-                gap = column - item(X, b + f)
-                sum_b += gap * gap
-                gap = column - item(X, c + f)
-                sum_c += gap * gap
-                gap = column - item(X, e + f)
-                sum_e += gap * gap
-                f += 1
+            to_a, to_b, to_c, to_e = four_to_panel(X, a, b, c, e, panels, j)
             at = r * stride + j - start
-            store(out, at, sum_a)
-            store(out, at + stride, sum_b)
-            store(out, at + 2 * stride, sum_c)
-            store(out, at + 3 * stride, sum_e)
-            j += width
+            store(out, at, to_a)
+            store(out, at + stride, to_b)
+            store(out, at + 2 * stride, to_c)
+            store(out, at + 3 * stride, to_e)
+            j += width_of(X)
         r += 4
 
 
+def squared_to_packed(X: Array, panels: Array) -> Array:
+    """The matrix from a few rows to all that are packed in `panels`, padding included."""
+    out = np.empty((len(X) + 3, panels.shape[0] * panels.shape[2]), X.dtype)
+    tile(contiguous(X), np.arange(len(X)), len(X), panels, 0, out.shape[1], out)
+    return out[: len(X)]
+
+
 def squared_distances(X: Array, Y: Array) -> Array:
-    """The whole matrix from the rows of X to those of Y, for a Y of few rows. Both are C-contiguous, of one type."""
+    """The whole matrix from the rows of X to those of Y, for a Y of few rows and of the same type."""
     panels, result = pack(Y), np.empty((len(X), len(Y)), X.dtype)
 
     def block(start: int, stop: int) -> None:
-        out = np.empty((256, panels.shape[0] * panels.shape[2]), X.dtype)
-        for first in range(start, stop, len(out)):
-            rows = np.arange(first, min(first + len(out), stop))
-            tile(X, rows, len(rows), panels, 0, len(Y), out)
-            result[first : first + len(rows)] = out[: len(rows), : len(Y)]
+        for first in range(start, stop, 1024):
+            rows = slice(first, min(first + 1024, stop))
+            result[rows] = squared_to_packed(X[rows], panels)[:, : len(Y)]
 
     map_work(block, len(X), len(Y) * (X.shape[1] + 16))
     return result

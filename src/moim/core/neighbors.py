@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from moim.core.cells import Cells, choose_centers
 from moim.core.types import Array, State
@@ -25,6 +26,15 @@ class Neighbors:
 
     indices: Array
     distances: Array
+
+
+def edge_matrix(indices: Array, weights: Array) -> sparse.csr_array:
+    """The directed graph from each row to its `indices`, with a weight for each edge, or one for each rank."""
+    n, k = indices.shape
+    # Before 1.17.1, SciPy's spanning tree refuses 64-bit indices.
+    starts = np.arange(n + 1, dtype=sparse.get_index_dtype(maxval=2 * n * k)) * k
+    values = weights.ravel() if weights.ndim == 2 else np.tile(weights, n)
+    return sparse.csr_array((values, indices.astype(starts.dtype).ravel(), starts), (n, n))
 
 
 def origin_of(X: Array) -> Array:

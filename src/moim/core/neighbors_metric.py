@@ -63,9 +63,10 @@ class MetricSearch:
                 distances, indices = self._other.kneighbors(queries, k)
             if not distances.max() < np.finfo(np.float32).max:
                 raise MoimError("Some distances are undefined or beyond 3e38; scale X down, or choose another metric.")
-            return Neighbors(indices.astype(np.int32), distances.astype(np.float32))
+            if distances.min() < -1e-6 * distances.max():  # more than rounding
+                raise MoimError("The metric gave a negative distance; give one that is never below 0.")
+            return Neighbors(indices.astype(np.int32), distances.clip(0).astype(np.float32))
         if queries is None:
             return self._in_metric(neighbor_graph(self._points, k, exact=self._exact))
-        return self._in_metric(
-            self._index.query(self._prepared(queries.toarray() if sparse.issparse(queries) else queries), k)
-        )
+        dense = queries.toarray() if sparse.issparse(queries) else queries
+        return self._in_metric(self._index.query(self._prepared(dense), k))

@@ -15,7 +15,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
-from moim.core.jit import exact_kernel, kernel
+from moim.core.jit import exact_kernel, inline, kernel
 
 intrinsic: Any = extending.intrinsic  # its own annotations count the typing context among a caller's arguments
 VECTOR_BYTES = 64
@@ -39,6 +39,9 @@ lean_kernel = _lean(kernel)
 
 lean_exact_kernel = _lean(exact_kernel)
 """The same with strict arithmetic on numbers. Lanes still fuse a product with a sum."""
+
+lean_inline = _lean(inline)
+"""A small piece of a lean kernel, which Python cannot call."""
 
 
 class _Lanes(types.Type):

@@ -49,9 +49,7 @@ def as_matrix(estimator: Any, X: Any, *, reset: bool = True, sparse: bool = Fals
         checked = X
         if not ready:
             formats = ["csr"] if sparse else False
-            checked = check_array(
-                X, accept_sparse=formats, dtype=list(_FLOATS), ensure_all_finite=False, input_name="X"
-            )
+            checked = check_array(X, formats, dtype=list(_FLOATS), ensure_all_finite=False, input_name="X")
         if estimator is not None:
             named = ready or hasattr(X, "columns")
             validate_data(estimator, X if named else checked, reset=reset, skip_check_array=True)
@@ -82,7 +80,8 @@ def check_number(name: str, value: Any, least: float, *, whole: bool = False, al
         return
     if not isinstance(value, Integral if whole else Real) or not least <= float(value) < np.inf:
         others = "".join(f" or {other!r}" for other in also)
-        raise MoimError(f"{name}={value!r} is not valid; give a {'whole ' * whole}number of at least {least}{others}.")
+        bound = f" of at least {least}" if least > -np.inf else ""
+        raise MoimError(f"{name}={value!r} is not valid; give a {'whole ' * whole}number{bound}{others}.")
 
 
 def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:

@@ -1,5 +1,6 @@
 """t-SNE: the estimator, the map of a neighbour graph, and a place on that map for new rows."""
 
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from moim.core.threads import map_blocks, thread_limit
 from moim.core.types import Array
 from moim.core.validation import as_matrix, check_choice, check_finite, check_number, plain_errors
 from moim.reduce.pca import PCA
-from moim.reduce.tsne_affinities import joint_affinities, localised
+from moim.reduce.tsne_affinities import joint_affinities, reordered
 from moim.reduce.tsne_descent import Schedule, descend
 
 _STEPS = 300  # by default; twice as many lower the divergence by about 2%
@@ -39,10 +40,9 @@ def map_of_graph(neighbors: Neighbors, start: Array, seed: int = 0) -> Array:
     # Plain t-SNE packs a large map into a disc. Some lasting exaggeration keeps gaps between its groups.
     lasting = float(np.interp(np.log10(n), [3, 4.3], [1, 1.5]))
     schedule = Schedule(steps=200, final_exaggeration=lasting, angle=0.6)
-    neighbors, order, rank = localised(neighbors)
-    positions = descend(joint_affinities(neighbors, max(k / 2, 1)), plane[order] / (plane.std() or 1), schedule, seed)[
-        0
-    ]
+    neighbors, order, rank = reordered(neighbors)
+    affinities = joint_affinities(neighbors, perplexity=max(k / 2, 1))
+    positions = descend(affinities, plane[order] / (plane.std() or 1), schedule, seed=seed)[0]
     return np.ascontiguousarray(positions.T[rank])
 
 
@@ -100,6 +100,7 @@ def place(neighbors_in_fitted: Neighbors, fitted_coordinates: Array) -> Array:
     return placed
 
 
+@dataclass(eq=False, repr=False)
 class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """t-SNE (van der Maaten and Hinton 2008) with the parameters of `sklearn.manifold.TSNE`, and `transform`.
 
@@ -113,42 +114,23 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     (75, 2)
     """
 
-    def __init__(
-        self,
-        n_components: int = 2,
-        *,
-        perplexity: float = 30.0,
-        early_exaggeration: float = 12.0,
-        learning_rate: float | str = "auto",
-        max_iter: int | str = "auto",
-        n_iter_without_progress: int = 300,
-        min_grad_norm: float = 1e-7,
-        metric: Any = "euclidean",
-        metric_params: dict[str, Any] | None = None,
-        init: str | Array = "pca",
-        verbose: int = 0,
-        random_state: Any = None,
-        method: str = "barnes_hut",
-        angle: float = 0.5,
-        n_jobs: int | None = None,
-        exact_neighbors: bool = False,
-    ) -> None:
-        self.n_components = n_components
-        self.perplexity = perplexity
-        self.early_exaggeration = early_exaggeration
-        self.learning_rate = learning_rate
-        self.max_iter = max_iter
-        self.n_iter_without_progress = n_iter_without_progress
-        self.min_grad_norm = min_grad_norm
-        self.metric = metric
-        self.metric_params = metric_params
-        self.init = init
-        self.verbose = verbose
-        self.random_state = random_state
-        self.method = method
-        self.angle = angle
-        self.n_jobs = n_jobs
-        self.exact_neighbors = exact_neighbors
+    n_components: int = 2
+    _: KW_ONLY
+    perplexity: float = 30.0
+    early_exaggeration: float = 12.0
+    learning_rate: float | str = "auto"
+    max_iter: int | str = "auto"
+    n_iter_without_progress: int = 300
+    min_grad_norm: float = 1e-7
+    metric: Any = "euclidean"
+    metric_params: dict[str, Any] | None = None
+    init: str | Array = "pca"
+    verbose: int = 0
+    random_state: Any = None
+    method: str = "barnes_hut"
+    angle: float = 0.5
+    n_jobs: int | None = None
+    exact_neighbors: bool = False
 
     def fit(self, X: Any, y: Any = None) -> "TSNE":
         """Map the rows of X into `embedding_`."""
@@ -235,7 +217,7 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         with plain_errors():
             random = check_random_state(self.random_state)
         neighbors = self._search.neighbors(n - 1 if exact else min(n - 1, int(3 * self.perplexity_ + 1)))
-        neighbors, order, rank = localised(neighbors)
+        neighbors, order, rank = reordered(neighbors)
         affinities = joint_affinities(neighbors, self.perplexity_)
         del neighbors
         schedule = Schedule(
@@ -251,13 +233,14 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             print(f"[t-SNE] KL divergence after {step} iterations: {divergence:.4f}")
 
         start, seed = self._start(X, random)[order], random.randint(2**31)
-        positions, self.n_iter_, objective = descend(
-            affinities, start, schedule, seed, report if self.verbose else None
-        )
+        reporter = report if self.verbose else None
+        positions, self.n_iter_, objective = descend(affinities, start, schedule, seed=seed, report=reporter)
         self.kl_divergence_ = objective.divergence(positions)
         return positions[: self.n_components, rank].T
 
     def _embed_by_sklearn(self, X: Any) -> Array:
+        if callable(self.metric):
+            self._search.neighbors(1, X[:100])  # refuses negative distances, which scikit-learn would square
         options = self.get_params() | {"perplexity": self.perplexity_}
         del options["exact_neighbors"]
         if self.max_iter == "auto":

@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from moim.core.neighbors import Neighbors
+from moim.core.neighbors import Neighbors, edge_matrix
 from moim.core.threads import map_blocks
 from moim.core.types import Array
 
@@ -51,19 +50,16 @@ def conditional_affinities(distances: Array, perplexity: float) -> Array:
     return np.concatenate(blocks)
 
 
-def localised(neighbors: Neighbors) -> tuple[Neighbors, Array, Array]:
+def reordered(neighbors: Neighbors) -> tuple[Neighbors, Array, Array]:
     """The graph renumbered so that neighbours lie close in memory, its rows' old numbers, and their inverse."""
     nearest = neighbors.indices[:, :_ORDERING_NEIGHBORS]
-    n, k = nearest.shape
-    order = reverse_cuthill_mckee(sparse.csr_array((np.ones(n * k), nearest.ravel(), np.arange(n + 1) * k), (n, n)))
+    order = reverse_cuthill_mckee(edge_matrix(nearest, np.ones(nearest.shape)))
     rank = np.argsort(order).astype(np.int32)
     return Neighbors(rank[neighbors.indices[order]], neighbors.distances[order]), order, rank
 
 
 def joint_affinities(neighbors: Neighbors, perplexity: float) -> Any:
     """The symmetric float32 CSR matrix P of van der Maaten and Hinton (2008), which sums to 1."""
-    n, k = neighbors.indices.shape
-    shares = conditional_affinities(neighbors.distances, perplexity) / np.float32(2 * n)
-    starts = np.arange(0, n * k + 1, k, dtype=sparse.get_index_dtype(maxval=2 * n * k))
-    half = sparse.csr_array((shares.ravel(), neighbors.indices.ravel(), starts), (n, n))
+    shares = conditional_affinities(neighbors.distances, perplexity) / np.float32(2 * len(neighbors.indices))
+    half = edge_matrix(neighbors.indices, shares)
     return half + half.T

@@ -70,10 +70,7 @@ class Objective:
 
     def __init__(self, affinities: Any, angle: float) -> None:
         self._n = affinities.shape[0]
-        indices, values = (
-            affinities.indices.astype(np.int32, copy=False),
-            affinities.data.astype(np.float32, copy=False),
-        )
+        indices, values = np.asarray(affinities.indices, np.int32), np.asarray(affinities.data, np.float32)
         self._graph = affinities.indptr.astype(np.int64), np.pad(indices, (0, 8)), np.pad(values, (0, 8))
         self._repulsion = Repulsion(self._n, angle)
         self._pairs = np.empty((self._n, 2), np.float32)
@@ -107,7 +104,7 @@ class Objective:
 
 
 def descend(
-    affinities: Any, start: Array, schedule: Schedule, seed: int, report: Callable[[int, float], None] | None = None
+    affinities: Any, start: Array, schedule: Schedule, *, seed: int, report: Callable[[int, float], None] | None = None
 ) -> tuple[Array, int, Objective]:
     """Move two or more points from `start`, which has one or two columns.
 
