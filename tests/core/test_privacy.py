@@ -94,12 +94,12 @@ def test_account_and_document_numbers(text, masked):
 
 # Model-written. What is in ⟦⟧ is hidden, and nothing else.
 PERSONAL = """⟦김민수⟧ 과장님이 친절했어요|상담사 ⟦윤서아⟧가 끊었어요
-⟦박지훈⟧님, ⟦박지훈⟧은 어디에|⟦민수⟧씨 고마워요|⟦김⟧ 대리님 최고
+⟦박지훈님⟧, ⟦박지훈⟧은 어디에|⟦민수씨⟧ 고마워요|⟦김⟧ 대리님 최고
 안녕하세요 ⟦이수빈⟧입니다|제 이름은 ⟦임꺽정⟧입니다|성명: ⟦권혁⟧
-환불 부탁드립니다. ⟦정유미⟧|⟦남궁민수⟧ 드림|총무팀 ⟦남기훈⟧
+환불 부탁드립니다. ⟦정유미⟧|⟦남궁민수 드림⟧|총무팀 ⟦남기훈⟧
 ⟦서울특별시 마포구 월드컵북로 235, 102동 1504호 (성산동, 성산아이파크⟧)로|⟦성남시 분당구 판교로 256번길 14⟧에 삽니다
 ⟦유성구 봉명동 612-4⟧ 앞|⟦한빛아파트 101동 1203호⟧인데요|⟦1203호⟧ 소음|⟦테헤란로 152, 7층⟧
-Mr. ⟦Okonkwo⟧ was late|my name is ⟦Tobin Marsh⟧ and|my name is ⟦sarah⟧
+⟦Mr. Okonkwo⟧ was late|my name is ⟦Tobin Marsh⟧ and|my name is ⟦sarah⟧
 our server ⟦Josh⟧ was great|I spoke to ⟦Julie⟧ today
 Kind regards, ⟦Orla Finchley⟧ Head of Purchasing|at 4:58 PM ⟦Orla Finchley⟧ wrote:
 Fix it. - ⟦Kevin⟧|⟦Ann⟧ at the front desk
@@ -157,7 +157,7 @@ def test_nine_in_ten_names_and_addresses_are_masked_whole(data_file, half):
 
 @pytest.mark.parametrize("name", ["en_cebab", "en_fabsa", "en_hotels", "ko_bank", "ko_fitness", "ko_restaurants"])
 def test_under_one_comment_in_a_hundred_loses_a_word_that_is_not_personal(data_file, name):
-    """An upper bound: every loss counts but a listed name, the word after one, and a number of six digits or more."""
+    """Every loss counts but a listed name, the word after one, and a number of six digits or more."""
     texts, losses = pl.read_parquet(data_file(f"mentions/{name}.parquet"))["text"], 0
     for text in texts:
         runs = [(run[0], text[slice(*run.span())]) for run in re.finditer(r"\*+(?: \*+)?", mask(text))]

@@ -25,6 +25,8 @@ BIRTHS = [dt.date(1958, 3, 14), dt.date(1971, 11, 2), dt.date(1979, 6, 23), dt.d
 # Model-written, as are all the names here. Each is found under a header that says nothing.
 PEOPLE = {
     "korean": "김가람|최라온|이누리|박서준|정하윤|한도현",
+    "rarer_surnames": "오세훈|한지민|송하늘|배수지",
+    "short": "김철|이준|박솔|최민수",
     "two_people": "김민수|이서연",
     "with_team": "정마루(콜센터)|김가람(콜센터)|최라온(영업)",
     "with_title": "김민수 과장|오세훈 대리|남궁민수 팀장",
@@ -34,6 +36,7 @@ PEOPLE = {
     "given": "Sarah|Kevin|Priya|Tobin",
     "romanised": "KIM MINSU|Park Jiyeon|Choi Daeho|Haneul Lee",
     "flats": "101동 1203호|102동 804호|105동 1501호",
+    "doors": "1203호|1804호|1501호",
     "short_flats": "101-1203|102-1804|105-1501",
     "english_flats": "Apt 4B|Flat 12|Unit 305",
     "streets": "테헤란로 152, 1203호|서울 마포구 월드컵로 212|판교로 256번길 14",
@@ -51,6 +54,7 @@ PEOPLE = {
     "births_in_six_digits": "|".join(f"{day:%y%m%d}" for day in BIRTHS),
 }
 THINGS = [
+    *("장유동|정왕동|조원동|이도동", "이동식|고정식|조립식", "Pearl White|Jet Black|Forest Green|Steel Gray"),
     *("강남점|홍대점|신촌점|이태원점", "김포시|이천시|안산시|고양시", "서울|강원도|전라도|경기도|제주도"),
     *("정자동|서현동|이매동|백현동|구미동", "고구마|오징어|양배추|장조림|오미자", "신도림|이태원|노량진|강남역|왕십리"),
     *("김치찌개|이삭토스트|박카스|최고급", "정회원|준회원|비회원"),
@@ -94,6 +98,11 @@ def test_things_are_not_people(values):
         ("assignee", "Xq|Zv|Wk", False),
         ("상담사", "20417|20533|20981", False),
         ("호수", "101|1203|804", False),
+        ("Agent", "Zed|Bram|Inez", False),
+        ("담당", "민수|서연|지훈", False),
+        ("Employee", "Zed Quill|Bram Ox", False),
+        ("DOB (child)", "2018-03-04|2020-01-02", False),
+        ("email", "Subscribed|Bounced", True),
         ("처리 담당", "배송팀|환불팀|고객센터", True),
         ("작성자", "고객|상담사", True),
         ("customer", "new|returning", True),
@@ -172,6 +181,12 @@ def test_people_who_turn_up_in_new_rows_are_withheld_too():
     assert roles.context == ("담당",) and later["담당"].count() == 0
 
 
+def test_a_complaint_about_new_rows_quotes_nobody():
+    with pytest.raises(MoimError, match="'size' now holds details of people") as refusal:
+        choose_roles(as_table(SIZES)).typed(as_table(SIZES | {"size": repeated(PEOPLE["korean"])}))
+    assert "김가람" not in str(refusal.value)
+
+
 def everything_but_rows(folder):
     """The text of every output that gets forwarded, and of every member of the model's archive."""
     texts = []
@@ -188,7 +203,7 @@ def everything_but_rows(folder):
 
 # Values that are long enough not to turn up in a report by chance.
 CROWD = pl.DataFrame({f"c{chr(97 + j)}": repeated(values) for j, values in enumerate(PEOPLE.values())})
-SECRETS = [value for values in PEOPLE.values() for value in values.split("|") if not re.fullmatch(r"\d{6}", value)]
+SECRETS = [value for values in PEOPLE.values() for value in values.split("|") if not re.fullmatch(r"\d{6}|..", value)]
 
 
 @pytest.mark.parametrize("rest", [SIZES, {"내용": COMMENTS}], ids=["table", "comments"])

@@ -35,7 +35,8 @@ def withheld(frame: pl.DataFrame, columns: Sequence[Column]) -> dict[str, Reason
         elif cells.dtype.is_numeric() or column.style:
             values = cells if cells.dtype.is_numeric() else read_numbers(as_text(cells)).values[column.style]
             numbers[column.name] = values
-            personal = personal or _are_personal_numbers(values, name, numbered=column.name in series)
+            flats = cells.dtype == pl.String and cells.str.contains(r"\d{3} ?호").sum() > cells.count() / 2
+            personal = personal or flats or _are_personal_numbers(values, name, numbered=column.name in series)
         if column.kind not in ("date", "number") and cells.dtype in (pl.String, pl.Categorical, pl.Enum):
             personal = personal or _are_personal_words(_commonest(cells), name, prose=column.kind == "text")
         if personal:
@@ -44,6 +45,8 @@ def withheld(frame: pl.DataFrame, columns: Sequence[Column]) -> dict[str, Reason
 
 
 def _are_birth_dates(cells: pl.Series, name: str) -> bool:
+    if words.BIRTH.search(name):
+        return True
     if words.EVENT.search(name) or not people.are_birth_dates(read_days(cells).first):
         return False
     timed = cells.cast(pl.String).str.contains(r"\d:(?:[1-9]\d|0[1-9])")
@@ -58,14 +61,16 @@ def _are_personal_words(values: Sequence[str], name: str, *, prose: bool) -> boo
     if people.personal_share(values, prose=prose) > (0.5 if prose or thing else _MARKED):
         return True
     question = len(name.split()) > 3  # "how polite was the agent" does not ask who it was
-    if words.CONTACT.search(name) and not (question or words.COMMENT.search(name) or _are_kinds(values)):
+    if words.CONTACT.search(name) and not (question or words.COMMENT.search(name)) and not _are_answers(values):
         return True
     if thing:
         return False
     named, maybe = words.PERSON.search(name), words.MAYBE_PERSON.search(name)
     if people.are_names(values, expected=bool(named or maybe)) or people.are_logins(values):
         return True
-    return bool(named or (maybe and len(values) > _CROWD)) and not (prose or question or _are_kinds(values))
+    return bool(named or (maybe and (len(values) > _CROWD or people.are_full_names(values)))) and not (
+        prose or question or _are_kinds(values)
+    )
 
 
 def _commonest(cells: pl.Series) -> list[str]:
@@ -73,6 +78,11 @@ def _commonest(cells: pl.Series) -> list[str]:
     # Ties are broken by a hash, since the alphabet would pick only one surname.
     top = counts.top_k(_JUDGED, by=["count", pl.col("cell").hash()])["cell"].str.head(300)
     return top.filter(~is_missing(top)).str.normalize("NFKC").str.strip_chars().unique().sort().to_list()
+
+
+def _are_answers(values: Sequence[str]) -> bool:
+    """Whether these are a few plain words, such as Subscribed and Bounced under "email"."""
+    return _are_kinds(values) or (len(values) <= 4 and all(value.isalpha() for value in values))
 
 
 def _are_kinds(values: Sequence[str]) -> bool:
@@ -88,7 +98,8 @@ def _are_personal_numbers(values: pl.Series, name: str, *, numbered: bool) -> bo
     if not (thinned == thinned.round()).all():
         return False
     whole = thinned.cast(pl.Int64, strict=False).drop_nulls().unique()
-    if (words.CONTACT.search(name) or words.PERSON.search(name)) and _number(whole.quantile(0.1)) >= 100:
+    named = words.CONTACT.search(name) or words.PERSON.search(name)
+    if named and len(name.split()) <= 2 and _number(whole.quantile(0.1)) >= 100:
         return True  # 호수 1203 and 상담사 20417, but not a count of e-mails
     # Numbered columns are taken for measurements unseen, so their long codes are not yet known as IDs.
     return people.are_personal_numbers(whole) or (numbered and are_long_codes(whole, name))

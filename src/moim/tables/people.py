@@ -12,6 +12,10 @@ from moim.core.privacy.english_names import GIVEN, SURNAMES
 PERSONAL_NUMBER = r"^(?:(?:82)?10\d{8}|\d{0,2}(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])[1-8]\d{6})$"
 
 _NAMED = 0.6  # the share of distinct values that must read as names. Lower starts to take in places and dishes
+_FULL_NAMES = 0.4  # the lists know fewer of the world's names, so among many values in Latin letters this will do
+_COLOURS = ("white", "black", "brown", "green", "gray")
+_TEAMS = ("팀", "센터", "부", "과", "실", "점")
+_SHORT_NAME = re.compile("[김이박최][건결민별봄빈솔수영율준진철혁현호환훈]")
 _KNOWN = GIVEN | SURNAMES
 _HANGUL_WORD = re.compile("[가-힣*○]+")
 _STARRED_NAME = re.compile(r"[가-힣][*○O][가-힣]|[가-힣]{1,2}[*○]{1,2}|[김이박최정][O0]{2}")
@@ -19,9 +23,10 @@ _LATIN_NAME = re.compile(r"[A-Za-zÀ-ɏ'-]{1,24}\.?(?:,? [A-Za-zÀ-ɏ'-]{1,24}\.
 _NOTE = re.compile(r" ?[(\[].*| [-/|] .*")
 _PRIVATE = re.compile(
     r"[A-Z]{1,2}\d{7,8}|[A-Z]\d{3}[A-Z]\d{4}"  # passports
-    r"|\d{3}(?:동 ?|-)\d{1,2}0\d|@\w{3,30}|[A-Za-z0-9]{2,12}\*{2,}\w*"  # flats, handles and half-hidden logins
+    r"|(?:\d{3}|[A-H])(?:동 ?|-)\d{1,2}0[1-9]|@\w{3,30}|[A-Za-z0-9]{2,12}\*{2,}\w*"  # flats, handles, starred logins
     r"|(?i:user|agent|cust(?:omer)?|member|emp(?:loyee)?|staff|patient)[-_ ]?\d{2,}"
     r"|(?i:POINT) ?\(-?\d+\.\d{3,} -?\d+\.\d{3,}\)"
+    r"|\(?-?\d\d\.\d{3,}, ?-?\d{1,3}\.\d{3,}\)?"
 )
 _LOGIN = re.compile(r"[a-z][a-z0-9._-]{3,24}")
 _OLDEST, _YOUNGEST, _TYPICAL_BIRTH = 1915, 2016, 2003  # the years between which customers are born, and half before
@@ -43,27 +48,31 @@ def personal_share(values: Sequence[str], *, prose: bool) -> float:
 def are_names(values: Sequence[str], *, expected: bool) -> bool:
     """For distinct values. Less will do where the header lets one expect people."""
     korean = [name for name in map(_korean_name, values) if name]
-    typical = [name for name in korean if korean_names.likeness(name) != 1]
-    # Most Koreans have one of ten surnames, and few towns or dishes start with those syllables.
-    usual = sum(name[0] in korean_names.COMMON_SURNAMES for name in korean)
     known = [word for word in map(_known_name, values) if word]
-    # Hyde Park and Central Park share their one known word.
-    latin = len(known) if len(set(known)) >= min(len(known) / 2, 8) and (expected or len(set(known)) > 1) else 0
     if expected:
-        return len(korean) + latin >= _NAMED / 2 * len(values)
-    count = latin + len(korean) * (usual >= len(korean) / 5 and usual + len(typical) >= len(korean))
-    return count >= max(2, _NAMED * len(values)) or latin >= max(4, _NAMED * 2 / 3 * len(values))
+        given = sum(map(korean_names.is_given_name, values))
+        return len(korean) + len(known) + given * (given > 2) >= _NAMED / 2 * len(values)
+    # Most Koreans have one of ten surnames. Towns and kinds of things share their last syllable instead.
+    usual = sum(name[0] in korean_names.COMMON_SURNAMES for name in korean)
+    typical = sum(korean_names.likeness(name) != 1 for name in korean)
+    alike = len(korean) > 1 and all(name.endswith(tuple("동식구군성용")) for name in korean)
+    named = len(korean) * (usual + typical >= len(korean) and (usual > 0 or typical >= 3) and not alike)
+    # Hyde Park and Central Park share their one known word.
+    latin = len(known) * (len(set(known)) >= max(2, min(len(known) / 2, 8)))
+    return named + latin >= max(2, _NAMED * len(values)) or latin >= max(4, _FULL_NAMES * len(values))
+
+
+def are_full_names(values: Sequence[str]) -> bool:
+    """Whether the values have the form of names in Latin letters, known or not."""
+    return all(_LATIN_NAME.fullmatch(value) and " " in value and value.istitle() for value in values)
 
 
 def _korean_name(value: str) -> str | None:
-    """The name in 김민수, 김*수, 김민수(콜센터) or 영업팀 김민수. 홍길동 국밥 is a shop."""
-    if _STARRED_NAME.fullmatch(value):
+    """The name in 김민수, 김*수, 김민수(콜센터), 영업팀 김민수 or 김민수, 이서연. 홍길동 국밥 is a shop."""
+    if _STARRED_NAME.fullmatch(value) or _SHORT_NAME.fullmatch(value):
         return value
-    words = _HANGUL_WORD.findall(_NOTE.sub("", value) or value)
-    own = [
-        word.removesuffix("님") for word in words if not word.endswith(("팀", "센터", "부", "과", "실", "점"))
-    ] or words
-    name = "".join(own)
+    words = _HANGUL_WORD.findall(_NOTE.sub("", value.partition(",")[0]) or value)
+    name = "".join([word.removesuffix("님") for word in words if not word.endswith(_TEAMS)] or words)
     return name if korean_names.likeness(name) else None
 
 
@@ -73,11 +82,9 @@ def _known_name(value: str) -> str | None:
     if not _LATIN_NAME.fullmatch(value):
         return None
     words = re.findall(r"[^\s,.]+", value.lower())
-    if len(words) == 1:
-        return words[0] if words[0] in GIVEN else None
-    surname = words[0] if "," in value else words[-1]
-    given = words[1] if "," in value else words[0]
-    return given if given in GIVEN else surname if surname in SURNAMES else words[0] if words[0] in SURNAMES else None
+    given = words[1 if "," in value else 0]
+    surnames = [word for word in (words[-1], words[0]) if word in SURNAMES and word not in _COLOURS]
+    return given if given in GIVEN else surnames[0] if surnames and len(words) > 1 else None
 
 
 def are_logins(values: Sequence[str]) -> bool:
@@ -106,8 +113,13 @@ def are_personal_numbers(whole: pl.Series) -> bool:
         return True
     if len(digits) >= 20 and digits.str.contains(r"^1?[2-9]\d\d[2-9]\d{6}$").all():  # North American phones
         return True
-    if digits.str.contains(r"^[1-9]\d?(?:0[1-9]|1[0-2])$").all():  # a floor and a door
-        return len(digits) >= 12 and (whole // 100).n_unique() >= 5 and (whole % 100).n_unique() > 1
+    if digits.str.contains(r"^[1-9]\d?(?:0[1-9]|1[0-2])$").all():  # a floor and a door, unless a year and a month
+        return (
+            len(digits) >= 12
+            and (whole // 100).n_unique() >= 5
+            and (whole % 100).n_unique() > 1
+            and (whole < 1000).any()
+        )
     dated = digits.filter(digits.str.contains(r"^(?:19|20)?\d\d(?:0[1-9]|1[0-2])[0-3]\d$"))
     if len(dated) < max(5, 0.8 * len(digits)):
         return False

@@ -75,7 +75,10 @@ class Roles:
         # Next month's file may have people in a column that had none, and an old model may not have looked.
         shown = [c for c in cells if c.role in ("context", "date") and c.reason != "chosen"]
         closed = withheld(pl.DataFrame([cells[column] for column in shown]), shown)
-        return parsed({c: values.clear(len(values)) if c.name in closed else values for c, values in cells.items()})
+        try:
+            return parsed({c: values.clear(len(values)) if c.name in closed else values for c, values in cells.items()})
+        except MoimError as error:
+            raise MoimError(_unquoted(error, cells)) from None
 
     def for_writing(self, table: Table, format: str) -> pl.DataFrame:
         """The table's cells. A CSV file's are all text, so for a format with types its plain numbers become numbers."""
@@ -91,6 +94,14 @@ class Roles:
     @classmethod
     def from_state(cls, state: State) -> "Roles":
         return cls(tuple(Column(**column) for column in state["columns"]))
+
+
+def _unquoted(error: MoimError, cells: dict[Column, pl.Series]) -> str:
+    """The complaint about a cell, without that cell if its column now holds people, as when columns have slipped."""
+    blamed = [replace(c, kind="category", style="") for c in cells if f"olumn {c.name!r}" in str(error)]
+    for name in withheld(pl.DataFrame(list(cells.values())), blamed):
+        return f"Column {name!r} now holds details of people. Check that each column is under its own header."
+    return mask(str(error))
 
 
 class _Finder:

@@ -57,19 +57,20 @@ CODED = re.compile(
 
 # For the gate. A person, unless the values are teams or kinds of people.
 PERSON = re.compile(
-    r"(^| )(writer|author|reviewer|commenter|assignee|requester|submitter|reporter|respondent|recipient|sender|"
+    r"(^| )((?<!user )agent|technician|cashier|waiter|"
+    r"writer|author|reviewer|commenter|assignee|requester|submitter|reporter|respondent|recipient|sender|"
     r"sales ?(person|rep)|rep|counsell?or|login|handle|screen ?name|nick|surname|"
     r"(created|updated|handled|closed|resolved|posted|written|submitted|reviewed|served) by|assigned to|"
     r"(given|family|middle|display|your|contact|agent|staff|employee|manager|owner|driver|guest|client|passenger|"
     r"student|doctor) name)( name| id)?$|"
     r"(작성|담당|처리|접수|등록|응답|신청|예약|주문|구매|수령|보호|대표|검토|승인|답변|참가|참여)자( ?(명|이름|id))?$|"
     r"(상담[사원]|민원인|신청인|수취인|예금주|글쓴이|별명|[받보][는낸] ?(사람|분|이))( ?(명|이름|id))?$|"
-    r"(직원|사원|기사|강사|학생)( ?이름|명)$"
+    r"(직원|사원|기사|강사|학생)( ?이름|명)$|담당 ?(매니저|직원|기사|강사|트레이너|의|교사)$"
 )
 # A person if the values are many or look somewhat like names.
 MAYBE_PERSON = re.compile(
-    r"(^| )((?<!user )agent|customer|client|user|member|guest|patient|passenger|student|employee|staff|manager|owner|"
-    r"driver|doctor|teacher|technician|operator|cashier|waiter|person|contact|who)$|^(name|from|by)$|"
+    r"(^| )(customer|client|user|member|guest|patient|passenger|student|employee|staff|manager|owner|"
+    r"driver|doctor|teacher|operator|person|contact|who)$|^(name|from|by)$|"
     r"(^| )(담당|고객|회원|직원|사원|기사|강사|환자|학생|매니저|사용자|이용자|트레이너|선생님)$|(담당|[송달치] ?기사)$"
 )
 CONTACT = re.compile(
@@ -81,15 +82,16 @@ CONTACT = re.compile(
 # Things, which may be named after people.
 THING = re.compile(
     r"(^| )(brand|product|item|model|store|shop|branch|company|vendor|supplier|maker?|manufacturer|city|town|county|"
-    r"state|country|region|district|station|colou?r|category|type|species|variety|plan|menu|title|team|hotel|"
+    r"state|country|region|district|station|colou?r|category|species|variety|plan|menu|title|hotel|"
     r"restaurant|school|campaign|device|app|version|sku)( name)?$|"
-    r"(브랜드|상품|제품|품목|모델|매장|지점|점포|가게|업체|회사|제조사|지역|도시|시군구|[정면]동|(?<!내)역|색상|카테고리|분류|"
-    r"유형|종류|품종|메뉴|제목|부서|팀|학교|기종)( ?이름|명)?$|^(품명|상호명?|동|구)$"
+    r"(브랜드|상품|제품|품목|모델|매장|지점|점포|가게|업체|회사|제조사|지역|도시|시군구|[정면]동|(?<!내)역|색상|카테고리|"
+    r"품종|메뉴|제목|학교|기종)( ?이름|명)?$|^(품명|상호명?|동|구)$"
 )
 KIND_OF_PEOPLE = re.compile(
     r"(^| )(team|desk|support|sales|billing|dept|department|tier \d|level \d|customers?|agents?|staff|admin|system|bot|"
-    r"human|member|guest|user|new|returning|anonymous|unassigned|unknown|other|yes|no|y|n|true|false|none|self|"
-    r"good|bad|poor|fair|excellent|neutral|(dis)?satisfied|(dis)?agree|success|fail(ed|ure)?|google|apple|email|web|app)$|"
+    r"owner|human|member|guest|user|new|returning|anonymous|unassigned|unknown|other|yes|no|y|n|true|false|none|self|"
+    r"good|bad|poor|fair|excellent|neutral|(dis)?satisfied|(dis)?agree|success|fail(ed|ure)?|"
+    r"google|apple|email|web|app|(in|out)bound)$|"
     r"(팀|센터|본부|[가-힣]{2}[부과실]|파트|고객|회원|관리자|판매자|구매자|상담[사원]|직원|시스템|봇|본인|가족|대리인|익명|기타|미정|"
     r"미배정|신규|기존|일반|개인|법인|만족|불만|보통|친절|동의|있음|없음|[남여][성자]?)$|^(예|네|아니[요오]|o|x|유|무)$"
 )
@@ -97,6 +99,7 @@ POSITION = re.compile(r"latitude|longitude|(^| )gps [xy]$|위도|좌표")
 # Only as a pair: alone they may be a latency, a length or a hardness.
 LATITUDE = re.compile(r"(^| )lat( deg| ?\d)?$|latitude|위도")
 LONGITUDE = re.compile(r"(^| )(lon|lng|long)( deg| ?\d)?$|longitude|경도")
+BIRTH = re.compile(r"birth|\b(dob|born|bday)\b|생일|생년|출생")
 # The date of something else than a birth, however old.
 EVENT = re.compile(
     r"\b(order|purchase|release|publi|found|open|built|hire|start|end|join|creat|regist|issue|sale|trade|event|visit)|"

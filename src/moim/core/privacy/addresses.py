@@ -45,7 +45,7 @@ _COUNTED = (
     r"|across|by|per|out)\b"
 )
 _FLAT = (
-    r"(?i:apt|apartment|flat|unit|suite|p\.? ?o\.? box)\.? ?(?:(?i:no\.?|number) )?#? ?"
+    r"(?i:apt|apartment|flat|(?:unit|suite)(?! \d\b)|p\.? ?o\.? box)\.? ?(?:(?i:no\.?|number) )?#? ?"
     rf"[A-Z]?\d{{1,5}}[A-Za-z]?\b(?![%$]|[.,/]\d| {_COUNTED}(?<!\b(?:in|at|on|is|to))(?<!\b(?:and|was|but|for)))"
 )
 _POSTCODE = r"[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2}\b"

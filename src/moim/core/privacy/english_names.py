@@ -25,8 +25,9 @@ _STAFF = (
     "|cashier|trainer|instructor|teacher|guide|stylist|consultant|employee|colleague|staff|member|lady|gentleman|guy"
     "|wife|husband|son|daughter|mother|father|friend|customer|passenger|guest|officer|operator"
 )
+_TITLE = re.compile(r"(?:mrs?|ms|mx|dr|prof)(?:\. ?| )")
 _CUE = re.compile(
-    r"(?<![a-z'])(?:(?P<sure>(?:mrs?|ms|mx|dr|prof)(?:\. ?| )|(?:my|his|her|whose) name(?: is| was|'s) "
+    rf"(?<![a-z'])(?:(?P<sure>{_TITLE.pattern}|(?:my|his|her|whose) name(?: is| was|'s) "
     r"|(?:full|first|last|customer|passenger|guest|patient|contact) name ?: {0,4}"
     r"|(?:regards|sincerely|faithfully|best wishes|yours truly)[,.]? {1,8}"
     rf"|(?:{_STAFF}|man|woman|girl|someone),? (?:named|by the name of) )"
@@ -87,7 +88,10 @@ def spans(text: str) -> Iterator[tuple[int, int]]:
     for cue in _CUE.finditer(text.translate(_LOWER)):
         if not _NO_TITLE.match(text, cue.start()):
             free_words = 3 if cue.lastgroup == "form" else 2
-            words += _name_at(text, cue.end(), sure=cue.lastgroup is not None, free_words=free_words)
+            name = _name_at(text, cue.end(), sure=cue.lastgroup is not None, free_words=free_words)
+            words += name
+            if name and _TITLE.fullmatch(cue[0]):  # left alone it would become a keyword
+                yield cue.span()
     for found in _CUE_AFTER.finditer(text):
         start = found.start() + (found[0].index(" ") + 1 if " " in found[0] else 0)
         sure = found.lastgroup is not None

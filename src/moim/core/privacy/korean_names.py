@@ -84,12 +84,17 @@ _SHORT = re.compile(  # 김 과장님, 민수 씨
     rf"|[{_FIRST}김박최][{_LAST}](?= ?[씨쌤]{_WORD_END}| ?(?:트레이너|코치|매니저|선생)님))"
 )
 _SHORT_HINT = re.compile("[씨쌤님]|[과차부팀실]장|대리|주임")
+_HONORIFIC = re.compile(rf" {{0,2}}(?:님|(?:씨|드림|올림|배상|귀하)(?={_WORD_END}))")
 _REACH = 20  # the characters before a name that are read for a cue
 
 
 def likeness(word: str) -> int:
     """2 for a typical full name, 1 for a possible one and 0 for any other word."""
     return 0 if word in _WORDS else 2 if _TYPICAL.fullmatch(word) else 1 if _POSSIBLE.fullmatch(word) else 0
+
+
+def is_given_name(word: str) -> bool:
+    return len(word) == 2 and word[0] in _FIRST and word[1] in _LAST and word not in _WORDS
 
 
 def _is_name(text: str, start: int, end: int) -> bool:
@@ -113,6 +118,13 @@ def _is_name(text: str, start: int, end: int) -> bool:
 
 
 def spans(text: str) -> Iterator[tuple[int, int]]:
+    """With its honorific, which left alone would become a keyword."""
+    for start, end in _names(text):
+        honorific = _HONORIFIC.match(text, end)
+        yield start, honorific.end() if honorific else end
+
+
+def _names(text: str) -> Iterator[tuple[int, int]]:
     """A name that is told once is hidden wherever the text repeats it."""
     if candidates := list(_POSSIBLE.finditer(text)):
         names = {found[0] for found in candidates if _is_name(text, *found.span())}
