@@ -1,8 +1,12 @@
 import itertools
 import json
+import os
 import re
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -11,6 +15,7 @@ from sklearn.datasets import make_blobs
 
 import moim
 from moim.cli import main
+from moim.codebook.codebook import Codebook
 
 OUTPUTS = ["groups.csv", "model.moim", "report.html", "rows.csv", "rows.moim", "summary.json"]
 
@@ -113,6 +118,68 @@ def test_a_run_that_fails_leaves_the_earlier_results(fault, code, run, tmp_path,
     monkeypatch.setattr("moim.results.folder.write_run", fail)
     assert run("analyze", "shops.csv", "-o", "out", "-k", "2")[0] == code
     assert contents(tmp_path / "out") == before
+
+
+@pytest.mark.parametrize("name", OUTPUTS[:1] + OUTPUTS[2:4] + OUTPUTS[5:])
+@pytest.mark.parametrize("over_a_run", [False, True])
+def test_a_file_that_moim_did_not_write_is_not_replaced(name, over_a_run, run, tmp_path):
+    run("analyze", "shops.csv", "-o", "out") if over_a_run else (tmp_path / "out").mkdir()
+    (tmp_path / "out" / name).write_text("the user's own")
+    before = contents(tmp_path / "out")
+    code, out, err = run("analyze", "shops.csv", "-o", "out")
+    assert code == 2 and "did not write" in err and "Voting" not in out
+    assert contents(tmp_path / "out") == before
+
+
+def test_analysing_again_is_refused_if_it_would_erase_edits(run, tmp_path):
+    for _ in range(2):
+        assert run("analyze", "shops.csv", "-o", "out")[0] == 0
+    run("rename", "out", "0", "Large")
+    before = contents(tmp_path / "out")
+    code, out, err = run("analyze", "shops.csv", "-o", "out")
+    assert code == 2 and "moim assign out" in err and "Voting" not in out
+    assert contents(tmp_path / "out") == before
+
+
+def test_two_renames_at_once_both_hold(run, monkeypatch):
+    def slow(self, path, save=Codebook.save):
+        time.sleep(0.3)  # the other has loaded the model by now, unless it is kept waiting
+        return save(self, path)
+
+    run("analyze", "shops.csv", "-o", "out")
+    monkeypatch.setattr(Codebook, "save", slow)
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(main, [["rename", "out", "0", "A"], ["rename", "out/model.moim", "1", "B"]])) == [0, 0]
+    assert moim.load("out").groups["name"][:2].to_list() == ["A", "B"]
+
+
+def test_a_file_open_in_excel_is_named_before_the_analysis(run, monkeypatch):
+    def held(path, mode="r", *rest, open=Path.open, **options):
+        if path.name == "rows.xlsx" and "+" in mode:
+            raise PermissionError(13, "Permission denied", str(path))
+        return open(path, mode, *rest, **options)
+
+    run("analyze", "shops.csv", "-o", "out", "--format", "xlsx")
+    monkeypatch.setattr("moim.tables.outputs._WINDOWS", True)
+    monkeypatch.setattr(Path, "open", held)
+    code, out, err = run("analyze", "shops.csv", "-o", "out", "--format", "xlsx")
+    assert code == 2 and "rows.xlsx" in err and "Voting" not in out
+
+
+def test_a_name_with_brackets_is_no_pattern_on_windows(tmp_path, monkeypatch):
+    class Windows:
+        name = "nt"
+
+        def __getattr__(self, name):
+            return getattr(os, name)
+
+    monkeypatch.chdir(tmp_path)
+    Path("리뷰1.moim").touch()
+    monkeypatch.setattr("typer.core.os", Windows())
+    monkeypatch.setattr(sys, "argv", ["moim", "groups", "리뷰[1].moim"])
+    monkeypatch.setattr("moim.cli.commands._load", lambda path, _: sys.exit(path.name))
+    with pytest.raises(SystemExit, match=r"리뷰\[1\]"):
+        main()
 
 
 def test_the_demo_needs_no_network(run, tmp_path, monkeypatch):

@@ -75,6 +75,41 @@ def test_a_held_back_subject_comes_up_as_a_named_theme(comments):
     result = model.assign(pl.concat([known.gather_every(3), comments.filter(coupons)]))
     assert ["쿠폰" in name for name in result.summary["new_themes"]] == [True]
     assert model.assign(known.gather_every(3)).summary["new_themes"] == []
+    assert result.summary["n_outliers"] == result.rows["outlier"].sum() < (result.new_themes >= 0).sum()
+
+
+@pytest.mark.parametrize(("n_korean", "amount"), [(0, "Most"), (200, "Some")])
+def test_another_language_is_named_and_is_no_theme(n_korean, amount, fitted, comments, english):
+    result = fitted("korean").model.assign([*comments["의견"][:n_korean], *english])
+    assert result.summary["new_themes"] == []
+    assert result.summary["notes"][0].startswith(f"{amount} of the comments are in English")
+
+
+@pytest.mark.parametrize("cells", [pl.col("visits") * 1000, pl.lit(None, pl.Float64)], ids=["unit", "blank"])
+def test_a_changed_column_is_named_and_makes_no_theme(cells, fitted, customers, tmp_path):
+    result = fitted("table").model.assign(customers(seed=5).with_columns(visits=cells))
+    assert result.summary["new_themes"] == [] and "'visits'" in result.summary["notes"][0]
+    page = result.report(tmp_path / "report.html").read_text("utf-8")
+    assert "visits" in page[page.index("<h1>") : page.index('class="board"')]
+
+
+def test_edits_are_logged_and_replay_to_the_same_levels(fitted, tmp_path):
+    edited = fitted("korean").rename({0: "a", 1: "b"}).rename({0: "b", 1: "a"}).merge("a", 3, name="c").model
+    model = moim.load(edited.save(tmp_path / "model.moim"))
+    assert [(edit.action, edit.groups) for edit in model.edits] == [*[("rename", (0, 1))] * 2, ("merge", (1, 3))]
+    groupings = model.draft
+    assert groupings["recommended"].names == fitted("korean").groups["name"].to_list()
+    for edit in model.edits:
+        groupings = edit.apply(groupings, model.leaf_sizes)
+    assert groupings["recommended"].topics == model.grouping.topics == edited.grouping.topics
+
+
+def test_a_model_that_counted_main_topics_alone_is_compared_on_them(fitted, comments, tmp_path):
+    state = read_archive(path := fitted("korean").save(tmp_path / "model.moim"), dict)
+    write_archive({k: v for k, v in state.items() if k not in ("mentions", "cuts", "edits", "languages")}, path)
+    result = moim.load(path).assign(comments)
+    assert result.groups["share"].to_list() == pytest.approx(result.groups["share_before"].to_list())
+    assert result.mentions.drop("new_theme").equals(fitted("korean").mentions)
 
 
 def test_edits_need_no_refit_and_are_saved(fitted, customers, tmp_path):

@@ -92,6 +92,19 @@ def test_assigning_a_folder_equals_assigning_in_memory(streamed, tmp_path):
     assert result.groups["size"].sum() == fresh.height
 
 
+def test_a_changed_unit_is_named_for_a_folder_as_for_a_frame(streamed, tmp_path):
+    fresh, model = make_rows([1_400, 900, 700], seed=1).with_columns(pl.col("a") * 1000), moim.load(streamed[1])
+    for result in (model.assign(fresh), assign_folder(model, write_files(fresh, tmp_path / "in"), tmp_path / "out")):
+        assert "'a'" in result.summary["notes"][0] and result.summary["new_themes"] == []
+    assert result.summary["n_outliers"] == rows_of(tmp_path / "out")["outlier"].sum()
+
+
+def test_a_folders_result_opens_with_the_counts_of_all_rows(streamed):
+    opened = moim.open(streamed[1])
+    assert opened.summary == streamed[2].summary
+    assert opened.merge(0, 1).groups["size"].to_list() == [SIZES[0] + SIZES[1], *SIZES[2:]]
+
+
 def test_the_sample_is_fair_when_files_repeat_one_another(streamed, tmp_path):
     folder = write_files(pl.concat([make_rows([1_000, 1_000])] * 5), tmp_path / "in", 2_000)
     result = assign_folder(moim.load(streamed[1]), folder, tmp_path / "out")
@@ -194,10 +207,12 @@ def test_dask_gives_the_same_output_though_a_worker_is_killed(streamed, tmp_path
         return answer
 
     monkeypatch.setattr(tasks, "code", partial(fatal, tasks.code))
+    environment = dict(os.environ)
     with connected("local") as client:
+        assert os.environ == environment
         processes = [psutil.Process(), *map(psutil.Process, client.run(os.getpid).values())]
         listeners = {c.laddr.ip for process in processes for c in process.net_connections() if c.status == "LISTEN"}
         analyze_folder(streamed[0], tmp_path / "out", scheduler=client, label="truth")
-    assert listeners == {"127.0.0.1"}
+    assert listeners == {"127.0.0.1"} and os.environ == environment
     assert int(victim.read_text()) != os.getpid()
     assert rows_of(tmp_path / "out").equals(rows_of(streamed[1]))

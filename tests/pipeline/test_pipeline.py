@@ -176,6 +176,15 @@ def test_a_forked_child_finishes(fitted, customers):
     assert child.exitcode == 0
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_a_forked_pools_worker_finishes_and_passes_errors_on(fitted):
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(getattr, (result := fitted("table"), "summary")).get(200) == result.summary
+        with pytest.raises(moim.MoimError, match="Cannot open"):
+            pool.apply_async(moim.load, ("no such model",)).get(200)
+
+
 def test_a_label_may_be_an_array():
     X, truth = make_blobs(60, centers=[(0, 0), (20, 20)], random_state=0)
     result = moim.analyze(X, label=truth)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 import moim
+from moim.codebook.mentions import Mentions
 from moim.report.html import notebook_html, render
 
 MARKUP = """</script><b class="planted">x</b><img class='planted' src=x><!-- $n {n}"""
@@ -98,6 +99,30 @@ def test_hover_click_and_lasso_find_the_rows_under_them(open_report, make_data):
     rows = downloaded(page)
     assert len(rows) >= 95
     assert {row["group_name"] for row in rows} == {"환불 요청"}
+
+
+def test_picking_a_topic_lists_every_comment_that_mentions_it_and_marks_the_words(open_report, make_data):
+    data = make_data()
+    texts = data.rows.cells["의견"].to_list()
+    texts[0], texts[2] = "😀 010 1234 5678 늦고, 환불도 안 돼요", "아무 말"
+    rows, labels = np.delete(np.arange(600), 2), np.where(np.arange(600) == 2, -1, data.main.labels)
+    start = texts[0].index("환불")
+    second = Mentions.of(np.array([0]), 1, start=start, end=start + 3)
+    mentions = Mentions.joined([Mentions.of(rows, labels[rows], end=[len(texts[row]) for row in rows]), second])
+    groups = [replace(group, typical=[0]) for group in data.main.groups]
+    level = replace(data.main, groups=groups, labels=labels, mentions=mentions)
+    cells = data.rows.cells.with_columns(의견=pl.Series(texts))
+    page = open_report(replace(data, rows=replace(data.rows, cells=cells), levels=[level]))
+    assert page.locator(".quotes mark").all_text_contents() == ["환불도"]
+
+    page.click(".ranking button[data-group='1']")
+    assert page.inner_text("#rows h2") == "환불 요청 101 comments"
+    assert downloaded(page)[-1]["mentions"] == "배송 지연; 환불 요청"
+    page.fill("#search", "늦고")
+    assert page.locator("#rows mark.span").all_inner_texts() == ["환불도"]
+    page.keyboard.press("Escape")
+    page.fill("#search", "아무")
+    assert page.inner_text("#rows td.group").strip() == "No topic"
 
 
 def test_levels_views_colours_and_zoom_work_by_keyboard(open_report, make_data):

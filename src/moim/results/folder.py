@@ -28,7 +28,16 @@ _PARTITIONED = ("rows", "mentions")
 _TABLES = [*(f"{name}.{kind}" for name in ("rows", "groups", "mentions") for kind in FORMATS), *_PARTITIONED]
 
 
-def report_page(run: Run, codebook: Codebook, lang: str | None) -> bytes:
+def write_report(run: Run, codebook: Codebook, path: Path, lang: str | None) -> None:
+    """It replaces only a web page."""
+    check_not_input([path], run.inputs)
+    if path.suffix.lower() not in (".html", ".htm") and path.exists() and path.stat().st_size and not _is_report(path):
+        raise MoimError(f"The report would overwrite {path}, which is not one. Choose a name such as {_REPORT}.")
+    with staged(path.parent) as scratch:
+        (scratch / path.name).write_bytes(_page(run, codebook, lang))
+
+
+def _page(run: Run, codebook: Codebook, lang: str | None) -> bytes:
     from moim.report.html import render
 
     return render(report_data(run, codebook), lang).encode(errors="replace")
@@ -40,7 +49,7 @@ def write_folder(
     """Write every output, or none. `write_rows` puts the rows and mentions in the scratch folder that it is given."""
     with locked(folder), staged(folder, inputs=run.inputs, stale=_own_tables(folder)) as scratch:
         stage("Writing the report")
-        (scratch / _REPORT).write_bytes(report_page(run, codebook, lang))
+        (scratch / _REPORT).write_bytes(_page(run, codebook, lang))
         groups = groups_frame(run, codebook).with_columns(pl.selectors.float().round(4))
         write_table(groups, scratch / f"groups.{format}")
         codebook.write(scratch / MODEL_FILE)
@@ -65,6 +74,7 @@ def check_folder(
     if any(place.is_file() for place in (folder, *folder.parents)):
         raise MoimError(f"Cannot make the folder {folder}, since a file is in the way. Choose another with -o.")
     tables = [f"groups.{format}", "rows" if partitioned else f"rows.{format}"]
+    tables += [name for name in _summary(folder).get("tables", ()) if name == f"mentions.{format}"]
     paths = [folder / name for name in (_REPORT, _SUMMARY, MODEL_FILE, RUN_FILE, *tables)]
     check_not_input(paths, inputs)
     check_writable([*paths, *(folder / name for name in _summary(folder).get("tables", ()) if name in _TABLES)])

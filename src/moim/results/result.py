@@ -13,12 +13,12 @@ from moim.codebook.codebook import Codebook, file_path
 from moim.core.errors import MoimError
 from moim.core.forks import fork_safe
 from moim.core.types import Array
-from moim.results.folder import check_folder, report_page, write_folder
+from moim.results.folder import check_folder, write_folder, write_report
 from moim.results.groups import report_data, scoreboard
 from moim.results.rows import added_columns, beside, labels, mentions_frame
 from moim.results.run import Run
 from moim.results.summary import groups_frame, summarise
-from moim.tables.outputs import check_not_input, staged
+from moim.tables.outputs import check_not_input
 from moim.tables.write import write_table
 
 C = TypeVar("C", bound=Codebook)
@@ -120,9 +120,7 @@ class Result(Generic[C]):
     @fork_safe
     def report(self, path: str | os.PathLike[str] = "report.html", lang: str | None = None) -> Path:
         """Write the report: one HTML file that needs no network. `lang` is "ko" or "en", by default the data's."""
-        path, page = file_path(path), report_page(self.run, self.model, lang)
-        with staged(path.parent, inputs=[*self.run.inputs, *filter(None, [self.model.path])]) as scratch:
-            (scratch / path.name).write_bytes(page)
+        write_report(self.run, self.model, path := file_path(path), lang)
         return path
 
     @fork_safe
@@ -134,7 +132,7 @@ class Result(Generic[C]):
 
     @fork_safe
     def write(self, folder: str | os.PathLike[str], format: str | None = None, lang: str | None = None) -> Path:
-        """Write the report, rows, groups, summary and model, all or none. `format` is by default the input's."""
+        """Write the report, tables, summary and model, all or none. `format` is by default the input's."""
         run, folder = self.run, Path(folder).expanduser()
         if run.table.frame.height < run.totals.n_rows:
             raise MoimError("This result holds a sample of a folder's rows. To write them all, use assign_folder.")
