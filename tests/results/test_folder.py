@@ -72,6 +72,13 @@ def test_no_output_replaces_the_input(customers, tmp_path):
     assert path.read_bytes() == before
 
 
+def test_each_of_several_files_counts_as_an_input(fitted, tmp_path):
+    fitted("table").rows.write_csv(tmp_path / "more.csv")
+    result = fitted("table").model.assign([fitted("table").write(tmp_path) / "rows.csv", tmp_path / "more.csv"])
+    with pytest.raises(moim.MoimError, match="overwrite the input"):
+        result.write(tmp_path)
+
+
 def test_an_edited_model_is_saved_with_the_rows_that_it_assigned(fitted, customers, tmp_path):
     fitted("table").write(tmp_path)
     moim.load(tmp_path).rename({0: "Students"}).assign(customers(seed=1)).write(tmp_path)

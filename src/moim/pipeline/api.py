@@ -20,7 +20,7 @@ from moim.results.options import Options
 from moim.results.result import Result
 from moim.results.rows import beside
 from moim.results.run import RUN_FILE, Run, read_run
-from moim.tables.read import as_table
+from moim.tables.read import as_table, paths_of
 from moim.tables.table import Table
 
 
@@ -179,7 +179,7 @@ def _result(codebook: Codebook, run: Run) -> Result[Model]:
 
 def _frame(data: Any, *, vectors: Any, sheet: str | None, encoding: str | None) -> Frame:
     stage("Reading the data")
-    paths = [Path(given).expanduser().absolute() for given in (data, vectors) if isinstance(given, str | os.PathLike)]
+    paths = [path.absolute() for given in (data, vectors) for path in paths_of(given)]
     return Frame(as_table(data, sheet=sheet, encoding=encoding), vectors, paths)
 
 
