@@ -281,3 +281,17 @@ def test_a_version_1_model_still_gives_its_answers(kind, request):
     expected = pl.read_csv(folder / f"{kind}.csv")
     rows = moim.load(folder / f"{kind}.moim").assign(expected[:, : expected.columns.index("group")]).rows
     assert_frame_equal(rows.select(expected.columns), expected, check_dtypes=False, abs_tol=0.02)
+
+
+@pytest.mark.parametrize(("known", "moved"), [(60, {"age": 150}), (0, {"age": 150, "visits": 55})])
+def test_a_batch_that_is_mostly_a_far_group_has_a_new_theme(fitted, customers, known, moved):
+    rng = np.random.default_rng(0)
+    far = customers(120, 5).filter(kind="student")
+    far = far.with_columns(pl.Series(name, rng.normal(mean, 1, far.height)) for name, mean in moved.items())
+    result = fitted("table").model.assign(pl.concat([customers(60, 6).head(known // 2), far]))
+    assert (result.new_themes[-far.height :] == 3).all() and not result.run.mismatches
+
+
+def test_a_column_that_has_moved_in_every_row_is_no_theme(fitted, customers):
+    result = fitted("table").model.assign(customers(120, 5).with_columns(pl.col("age") + 90))
+    assert result.summary["new_themes"] == [] and "'age' lie far outside" in result.summary["notes"][0]

@@ -237,3 +237,16 @@ def test_what_is_masked_in_comments_reaches_no_output_and_names_no_topic(tmp_pat
     shown = everything_but_rows(tmp_path)
     assert not [secret for secret in [*details.values(), "zq81kfw0", "1404호"] if secret in shown]
     assert "*" not in "".join([*result.groups["name"], *result.groups["keywords"]])
+
+
+@pytest.mark.parametrize("values", ["Dr. Patel|Dr. Okonkwo", "101동 1203호|102동 804호", "203.0.113.88|198.51.100.7"])
+def test_a_named_column_makes_groups_of_values_that_a_comment_would_lose(values):
+    result = moim.analyze({"a": repeated(values), "b": repeated("x|y")}, columns=["a", "b"])
+    assert sorted(result.model.coder.encoder.layout.categories["a"]) == sorted(values.split("|"))
+    for shown in ("name", "traits"):
+        assert all(f"a: {value}" in " ".join(result.groups[shown]) for value in values.split("|"))
+
+
+def test_campaign_codes_are_not_logins():
+    assert "a" in used({"a": repeated("summer24|winter24|spring25|welcome10|save20|launch2025")} | SIZES)
+    assert "a" not in used({"a": repeated("minsu24|emma25|sarah20|kevin22|james10")} | SIZES)

@@ -4,14 +4,14 @@
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 from scipy import special
 
-from moim.core.privacy import mask
+from moim.core.privacy import mask, mask_contacts
 from moim.core.types import Array
 from moim.describe.facts import CategoryTrait, Description, Membership, NumberTrait, Rating
 from moim.tables.words import numbered_names
@@ -37,9 +37,12 @@ class _Contrast:
     value: str | None
     effect: Array
     shares: Array | None = None  # of a value: in each group, then overall
+    chosen: bool = False  # the user let its column in, so only contact details are masked
 
 
-def profile_table(features: pl.DataFrame, labels: Array, k: int, language: str = "en") -> list[Description]:
+def profile_table(
+    features: pl.DataFrame, labels: Array, k: int, language: str = "en", chosen: Collection[str] = ()
+) -> list[Description]:
     """Each group's name, no two alike, and the features that set it apart, in their own units."""
     phrases = _PHRASES.get(language, _PHRASES["en"])
     numeric = features.select(pl.selectors.numeric())
@@ -48,7 +51,7 @@ def profile_table(features: pl.DataFrame, labels: Array, k: int, language: str =
     members = [np.flatnonzero(labels == group) for group in range(k)]
     contrasts = _number_contrasts(numeric, members)
     for column in features.select(~pl.selectors.numeric()):
-        contrasts += _category_contrasts(column, labels, k)
+        contrasts += _category_contrasts(column, labels, k, column.name in chosen)
     ranked = [_strongest(contrasts, group) for group in range(k)]
     overall: dict[str, tuple[float, float, float]] = {}
 
@@ -101,13 +104,13 @@ def _crosstab(column: pl.Series, labels: Array, k: int) -> tuple[list[str], Arra
     return values.to_list(), table
 
 
-def _category_contrasts(column: pl.Series, labels: Array, k: int) -> list[_Contrast]:
+def _category_contrasts(column: pl.Series, labels: Array, k: int, chosen: bool) -> list[_Contrast]:
     values, table = _crosstab(column, labels, k)
     sizes, totals = table.sum(axis=0), table.sum(axis=1, keepdims=True)
     inside, outside = table / np.maximum(sizes, 1), (totals - table) / np.maximum(sizes.sum() - sizes, 1)
     effect = np.maximum(inside - outside, 0) * (sizes < sizes.sum())
     shares = np.hstack([inside, totals / max(sizes.sum(), 1)])
-    return [_Contrast(column.name, values[j], effect[j], shares[j]) for j in np.flatnonzero(effect.any(axis=1))]
+    return [_Contrast(column.name, values[j], effect[j], shares[j], chosen) for j in np.flatnonzero(effect.any(axis=1))]
 
 
 def _strongest(contrasts: list[_Contrast], group: int) -> list[_Contrast]:
@@ -127,9 +130,9 @@ def _is_nameable(contrast: _Contrast, group: int) -> bool:
     return contrast.shares is None or bool(contrast.shares[group] > 0.6)
 
 
-def _short(text: str) -> str:
+def _short(text: str, chosen: bool = False) -> str:
     """Masked, on one line, and if long without its closing bracket of details."""
-    text = " ".join(mask(text).split())
+    text = " ".join((mask_contacts if chosen else mask)(text).split())
     if len(text) > 24:
         text = re.sub(r"(?<=\S) ?\([^()]{8,}\)$", "", text)
     return text if len(text) <= 40 else f"{text[:39]}…"
@@ -138,7 +141,7 @@ def _short(text: str) -> str:
 def _phrase(contrast: _Contrast, group: int, phrases: dict[str, str]) -> str:
     column = _short(contrast.column)
     if contrast.value is not None:
-        return f"{column}: {_short(contrast.value)}"
+        return f"{column}: {_short(contrast.value, contrast.chosen)}"
     effect = contrast.effect[group]
     return phrases["mid" if abs(effect) < _NAMED_EFFECT else "high" if effect > 0 else "low"].format(column)
 

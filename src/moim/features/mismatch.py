@@ -12,6 +12,8 @@ from moim.features.table_layout import TAIL
 
 _FEWEST = 5  # values; fewer may all be odd by chance, and are left to be flagged as outliers
 _LARGER, _FAR = 5.0, 2.0  # a median this many times the usual value, and this many standard scores out, is a unit
+_STAYED = 0.05  # the share of rows with usual values that shows the unit to be the same; fewer may be slips
+_TIGHT = 0.5  # of the fitted spread. Higher would take a column that has only moved for a new group
 _SMALLER = 20.0  # lower would blame the unit when all rows come from a group of small values
 
 
@@ -74,7 +76,13 @@ def _shift(encoder: TableEncoder, j: int, values: Array) -> list[Mismatch]:
         )
         return [Mismatch(name, "scale", sentence)]
     tail = 4 * TAIL if layout.shared_unit else TAIL
-    if np.mean((values < fitted(-tail)) | (values > fitted(tail))) > 0.5:
+    far, unusual = (np.mean((values < fitted(-z)) | (values > fitted(z))) for z in (tail, tail / 2))
+    # A unit moves every row, and stretches their spread with them. A new group either leaves the other rows where
+    # they were, with a gap between, or is much tighter than all the fitted rows.
+    apart = 1 - unusual > max(_STAYED, 4 * (unusual - far))
+    spread = np.ptp(np.quantile(values, [0.16, 0.84])) / (fitted(1) - fitted(-1))
+    tight = spread < _TIGHT * (min(1, median / usual) if usual else 1)
+    if far > 0.5 and not (apart or tight):
         sentence = f"Most values of {name!r} lie far outside those that the model was fitted on. Check their unit."
         return [Mismatch(name, "range", sentence)]
     return []

@@ -1,6 +1,7 @@
 """A table of numbers and categories to the matrix that is clustered."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -53,12 +54,12 @@ class TableEncoder:
     loadings: dict[str, tuple[float, ...]] = field(default_factory=dict)
 
     @classmethod
-    def fit(cls, frame: pl.DataFrame, moments: Moments | None = None) -> "TableEncoder":
+    def fit(cls, frame: pl.DataFrame, moments: Moments | None = None, chosen: Collection[str] = ()) -> "TableEncoder":
         """Numeric columns are numbers and all others categories. The result does not depend on the rows' order.
 
         If `frame` is a sample, pass the sum of `Moments.of(Layout.of(frame), part)` over all parts of the data.
         """
-        layout = Layout.of(frame)
+        layout = Layout.of(frame, chosen)
         moments = moments or Moments.of(layout, frame)
         with serial_blas():
             covariance = moments.covariance

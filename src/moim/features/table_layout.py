@@ -1,12 +1,13 @@
 """The first half of encoding a table: each column on its own, to standard scores or indicators."""
 
 import math
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
-from moim.core.privacy import mask
+from moim.core.privacy import mask, mask_contacts
 from moim.core.threads import map_tasks
 from moim.core.types import Array
 from moim.tables.levels import LEVELS, spelling
@@ -34,12 +35,12 @@ class Layout:
     shared_unit: bool
 
     @classmethod
-    def of(cls, frame: pl.DataFrame) -> "Layout":
-        """From all rows or a sample of them, in any order."""
+    def of(cls, frame: pl.DataFrame, chosen: Collection[str] = ()) -> "Layout":
+        """From all rows or a sample of them, in any order. `chosen` columns were let in by the user."""
         numeric = frame.select(pl.selectors.numeric())
         names = tuple(numeric.columns)
         low, high = (np.nan_to_num(end.to_numpy().astype(float).ravel()) for end in (numeric.min(), numeric.max()))
-        categories = {column.name: _levels(column) for column in frame if not column.dtype.is_numeric()}
+        categories = {c.name: _levels(c, c.name in chosen) for c in frame if not c.dtype.is_numeric()}
         if unit := _shared_unit(names, low, high):
             zeros = np.zeros(len(names))
             return cls(names, (low + high) / 2, zeros, zeros, zeros + unit, zeros, categories, True)
@@ -94,14 +95,14 @@ class Layout:
         return scores
 
 
-def _levels(column: pl.Series) -> list[str]:
+def _levels(column: pl.Series, chosen: bool) -> list[str]:
     """The commonest values, which the model saves, so none with a phone number or the like in it.
 
     In all but a tiny table a value seen once is left out too: it may be somebody's name.
     """
     counts = column.cast(pl.String).alias("level").drop_nulls().value_counts()
     counts = counts.filter(pl.col("count") > (len(column) >= 20)).sort("count", "level", descending=[True, False])
-    return [level for level in counts["level"].head(LEVELS) if mask(level) == level]
+    return [level for level in counts["level"].head(LEVELS) if (mask_contacts if chosen else mask)(level) == level]
 
 
 def _shared_unit(names: tuple[str, ...], low: Array, high: Array) -> float:

@@ -115,7 +115,8 @@ def _fit_features(source: Source, sample: Sample, roles: Roles, options: Options
         raise MoimError("A model, words and vectors are for comments, and none were found. Name them with --text.")
     stage("Scaling the columns")
     columns = frame.select(roles.features)
-    encoder = TableEncoder.fit(columns, None if sample.is_whole else source.measure(roles, Layout.of(columns)))
+    moments = None if sample.is_whole else source.measure(roles, Layout.of(columns, roles.chosen))
+    encoder = TableEncoder.fit(columns, moments, roles.chosen)
     return encoder, encode(frame, roles, encoder)
 
 

@@ -61,7 +61,7 @@ def describe(
 
 def profile(coder: Coder, frame: pl.DataFrame, labels: Array, k: int) -> list[Description]:
     """The names and traits of a table's groups."""
-    return profile_table(frame.select(coder.roles.features), labels, k, language_of(coder))
+    return profile_table(frame.select(coder.roles.features), labels, k, language_of(coder), coder.roles.chosen)
 
 
 def _examples(features: Features, confidence: Array, rows: Array, scale: int) -> tuple[list[int], list[int]]:

@@ -9,7 +9,7 @@ import polars as pl
 
 from moim import __version__
 from moim.codebook.codebook import Codebook
-from moim.core.privacy import mask
+from moim.core.privacy import mask, mask_contacts
 from moim.describe.facts import CategoryTrait, NumberTrait
 from moim.report.words import number, percent
 from moim.results.groups import groups, scoreboard
@@ -47,16 +47,18 @@ def groups_frame(run: Run, codebook: Codebook) -> pl.DataFrame:
     more["trend"] = [group.trend and _TRENDS[group.trend.direction] for group in listed]
     more["words"] = [", ".join(group.words) or None for group in listed]
     more["keywords"] = [", ".join(word for word, _ in group.keywords[:_KEYWORDS]) or None for group in listed]
-    more["traits"] = ["; ".join(map(_worded, group.traits)) or None for group in listed]
+    chosen = set(run.roles.chosen)
+    more["traits"] = ["; ".join(_worded(t, t.column in chosen) for t in group.traits) or None for group in listed]
     if (texts := run.column(run.roles.text)) is not None:
         more["example"] = [mask(texts[group.typical[0]]) if group.typical else None for group in listed]
     return frame.with_columns(pl.Series(k, v) for k, v in more.items() if any(value is not None for value in v))
 
 
-def _worded(trait: NumberTrait | CategoryTrait) -> str:
+def _worded(trait: NumberTrait | CategoryTrait, chosen: bool) -> str:
     if isinstance(trait, NumberTrait):
         return f"{trait.column} {number(trait.inside[1])} (overall {number(trait.overall[1])})"
-    return f"{trait.column}: {mask(trait.value)} {percent(trait.inside)} (overall {percent(trait.overall)})"
+    value = (mask_contacts if chosen else mask)(trait.value)
+    return f"{trait.column}: {value} {percent(trait.inside)} (overall {percent(trait.overall)})"
 
 
 def summarise(run: Run, codebook: Codebook) -> dict[str, Any]:

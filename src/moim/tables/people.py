@@ -29,6 +29,8 @@ _PRIVATE = re.compile(
     r"|\(?-?\d\d\.\d{3,}, ?-?\d{1,3}\.\d{3,}\)?"
 )
 _LOGIN = re.compile(r"[a-z][a-z0-9._-]{3,24}")
+# People pick any number for a login. A campaign or a coupon ends in a recent year or a round discount.
+_CAMPAIGN = re.compile(r"\D(?:(?:20)?(?:1[89]|2\d)|[1-7][05]|[1-5]000?)$")
 _OLDEST, _YOUNGEST, _TYPICAL_BIRTH = 1915, 2016, 2003  # the years between which customers are born, and half before
 _GENERATIONS = 5  # the least that the middle half of birth years spans
 
@@ -92,6 +94,8 @@ def are_logins(values: Sequence[str]) -> bool:
     logins = [value for value in values if _LOGIN.fullmatch(value)]
     named = [login for login in logins if _holds_name(login)]
     stems = {found[1] for login in logins if (found := re.fullmatch(r"([a-z]{3,}[._]?[a-z]*)\d{2,4}", login))}
+    if sum(bool(_CAMPAIGN.search(login)) for login in logins) >= 0.8 * len(logins):
+        stems = set()
     return len(named) >= max(3, _NAMED * len(values)) or len(stems) >= max(5, _NAMED * len(values))
 
 

@@ -38,6 +38,11 @@ class Roles:
         return self._named("context")
 
     @property
+    def chosen(self) -> tuple[str, ...]:
+        """The columns that the user named, which may show people."""
+        return tuple(column.name for column in self.columns if column.reason == "chosen")
+
+    @property
     def text(self) -> str | None:
         return next(iter(self._named("text")), None)
 
