@@ -23,11 +23,12 @@ def _option(panel: str, metavar: str, help: str, *names: str) -> Any:
     return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
 
 
-File = Annotated[
-    Path,
+Files = Annotated[
+    list[Path],
     typer.Argument(
-        metavar="FILE",
-        help="CSV, TSV, Excel, Parquet, JSON, JSON Lines, .txt, .npy or .npz, or a folder of Parquet files.",
+        metavar="FILE...",
+        help="CSV, TSV, Excel, Parquet, JSON, JSON Lines, SPSS, .txt, .npy or .npz, or a folder of Parquet files. "
+        "Several files with the same columns are read as one.",
     ),
 ]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.moim, or the folder that holds it.")]
@@ -44,6 +45,9 @@ Sheet = Annotated[
 ]
 Encoding = Annotated[
     str | None, _option("Input", "NAME", "The encoding of a text file, if it is misread.", "--encoding")
+]
+HeaderRow = Annotated[
+    int | None, _option("Input", "N", "The row with the columns' names, or 0 if there is none.", "--header-row")
 ]
 Vectors = Annotated[Path | None, _option("Comments", "FILE", "Your own embedding of each row, as .npy.", "--vectors")]
 Scheduler = Annotated[
@@ -66,7 +70,7 @@ def _root(
 
 @app.command()
 def analyze(
-    file: File,
+    files: Files,
     text: Annotated[
         str | None, _option("Input", "COL", "The column of comments. By default it is looked for.", "--text")
     ] = None,
@@ -74,10 +78,14 @@ def analyze(
         str | None, _option("Input", "COL", "A column to score the groups against, never fitted on.", "--label")
     ] = None,
     date: Annotated[str | None, _option("Input", "COL", "The column of dates, for trends.", "--date")] = None,
+    rating: Annotated[
+        str | None, _option("Input", "COL", "The column of ratings. By default it is looked for.", "--rating")
+    ] = None,
     columns: Annotated[list[str] | None, _option("Input", "A,B", "Use only these columns.")] = None,
     exclude: Annotated[list[str] | None, _option("Input", "A,B", "Leave these columns out.")] = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    header_row: HeaderRow = None,
     scheduler: Scheduler = None,
     n_groups: Annotated[
         int | None, _option("Groups", "N", "How many groups. By default the data decides.", "--groups", "-k")
@@ -97,12 +105,14 @@ def analyze(
     lang: Lang = None,
 ) -> None:
     """Find the groups in a file. Writes a report, the rows with their groups, and a model."""
+    file = files[0]
     folder = output or Path(f"{file.resolve().stem}-moim")
     with progress(console()):
         options: dict[str, Any] = {
             "text": text,
             "label": label,
             "date": date,
+            "rating": rating,
             "n_groups": n_groups,
             "random_state": seed,
             "level": level or "recommended",
@@ -113,13 +123,14 @@ def analyze(
             "stop_words": _listed_words(stop_words or []),
             "sheet": sheet,
             "encoding": encoding,
+            "header_row": header_row,
         }
         _check_language(lang)
-        if _is_partitioned(file, scheduler, vectors):
+        if _is_partitioned(files, scheduler, vectors):
             result = moim.analyze_folder(file, folder, scheduler=scheduler, format=format, lang=lang, **options)
         else:
-            _check_folder(file, folder, format)
-            result = moim.analyze(file, vectors=vectors, **options)
+            _check_folder(files, folder, format)
+            result = moim.analyze(files, vectors=vectors, **options)
             result.write(folder, format, lang)
     _show(result, folder)
 
@@ -127,9 +138,10 @@ def analyze(
 @app.command()
 def assign(
     model: ModelFile,
-    file: File,
+    files: Files,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    header_row: HeaderRow = None,
     scheduler: Scheduler = None,
     level: Level = None,
     vectors: Vectors = None,
@@ -138,17 +150,18 @@ def assign(
     lang: Lang = None,
 ) -> None:
     """Give new rows a model's groups, and see which groups grew or shrank and which themes are new."""
+    file = files[0]
     folder = output or Path(f"{file.resolve().stem}-assigned")
     with progress(console(), "Opening the model"):
         if model.suffix != ".moim" and model.is_file() and (file.suffix == ".moim" or (file / "model.moim").exists()):
             raise MoimError(f"The model comes first: moim assign {file} {model}")
         fitted = _load(model, level)
         _check_language(lang)
-        if _is_partitioned(file, scheduler, vectors):
+        if _is_partitioned(files, scheduler, vectors):
             result = moim.assign_folder(fitted, file, folder, scheduler=scheduler, format=format, lang=lang)
         else:
-            _check_folder(file, folder, format, fitted)
-            result = fitted.assign(file, vectors=vectors, sheet=sheet, encoding=encoding)
+            _check_folder(files, folder, format, fitted)
+            result = fitted.assign(files, vectors=vectors, sheet=sheet, encoding=encoding, header_row=header_row)
             result.write(folder, format, lang)
     _show(result, folder)
 
@@ -200,7 +213,7 @@ def demo(
             from moim.cli import demo
 
             _check_language(lang)
-            _check_folder(Path(name), output / name, "csv")
+            _check_folder([Path(name)], output / name, "csv")
             result = getattr(demo, name)()
             result.write(output / name, "csv", lang)
         _show(result, output / name)
@@ -224,18 +237,23 @@ def _check_language(lang: str | None) -> None:
         raise MoimError(f"The report has no language {lang!r}. Choose {' or '.join(LANGUAGES)}.")
 
 
-def _check_folder(file: Path, folder: Path, format: str | None, model: "Model | None" = None) -> None:
+def _check_folder(files: list[Path], folder: Path, format: str | None, model: "Model | None" = None) -> None:
     """Refuse now what would otherwise be refused after the work."""
     from moim.results.folder import check_folder
     from moim.tables.write import FORMATS
 
-    suffix = file.suffix.lower().removeprefix(".")
-    kinds = dict.fromkeys(("xls", "xlsm", "xlsb", "ods"), "xlsx") | dict.fromkeys(("npy", "npz"), "parquet")
+    suffix = files[0].suffix.lower().removeprefix(".")
+    kinds = dict.fromkeys(("xls", "xlsm", "xlsb", "ods", "sav", "zsav"), "xlsx") | dict.fromkeys(
+        ("npy", "npz"), "parquet"
+    )
     likely = suffix if suffix in FORMATS else kinds.get(suffix, "csv")
-    check_folder(folder, format=format or likely, inputs=[file], edits=model.edits if model else ())
+    check_folder(folder, format=format or likely, inputs=files, edits=model.edits if model else ())
 
 
-def _is_partitioned(file: Path, scheduler: str | None, vectors: Path | None) -> bool:
+def _is_partitioned(files: list[Path], scheduler: str | None, vectors: Path | None) -> bool:
+    file = files[0]
+    if len(files) > 1 and (scheduler or any(path.is_dir() for path in files)):
+        raise MoimError("Folders and --scheduler take one path. Put all the Parquet files in one folder.")
     if scheduler and file.is_file() and file.suffix.lower() != ".parquet":
         raise MoimError(f"--scheduler runs Parquet files, and {file.name} is not one. Leave it out.")
     partitioned = bool(scheduler) or file.is_dir()

@@ -1,6 +1,5 @@
-"""A result in the terminal: the verdict first, then what was used, and last the groups."""
+"""A result in the terminal: the verdict first, then the notes, and last the groups."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 import polars as pl
@@ -11,22 +10,13 @@ from rich.text import Text
 
 from moim.cli.terminal import plain
 from moim.report.changes import directions
-from moim.report.data import Treatment
 from moim.report.words import percent, strings
 from moim.results.groups import report_data, scoreboard
 from moim.results.result import Result
 
-_LISTED_GROUPS, _LISTED_COLUMNS = 30, 8
+_LISTED_GROUPS = 30
 _BAR = 8
 _VERDICT_STYLES = {"clear": "bold green", "weak": "bold yellow", "none": "bold red"}
-_ROLES = {
-    "text": "Comments",
-    "feature": "Grouped by",
-    "context": "Explained by",
-    "date": "Dates",
-    "label": "Scored against",
-    "unused": "Left out",
-}
 _MARKS = {
     "rising": ("▲ rising", "bold magenta"),
     "falling": ("▼ falling", "cyan"),
@@ -44,7 +34,8 @@ def findings(result: Result) -> Iterator[RenderableType]:
     facts.add_column(overflow="fold")
     for title, fact in _facts(result, nouns):
         facts.add_row(title, plain(fact))
-    yield facts
+    if facts.row_count:
+        yield facts
     yield groups_table(result.groups, () if result.run.fit else directions(report_data(result.run, result.model)))
 
 
@@ -73,10 +64,6 @@ def _changes(result: Result, nouns: dict[str, str]) -> Text:
 def _facts(result: Result, nouns: dict[str, str]) -> Iterator[tuple[str, str]]:
     run, totals = result.run, result.run.totals
     if run.fit:
-        by_role = defaultdict(list)
-        for column in run.fit.columns:
-            by_role[column.role].append(column)
-        yield from ((title, _listed(by_role[role])) for role, title in _ROLES.items() if role in by_role)
         consensus = scoreboard(run, result.model)[0]
         if consensus.ari is not None:
             yield "Score", f"ARI {consensus.ari:.3f}, AMI {consensus.ami:.3f}"
@@ -89,17 +76,6 @@ def _facts(result: Result, nouns: dict[str, str]) -> Iterator[tuple[str, str]]:
     if totals.n_empty:
         yield "Empty", f"{_count(totals.n_empty, nouns, 'row')}, kept with group -1"
     yield from (("Note", note) for note in run.notes)
-
-
-def _listed(columns: Sequence[Treatment]) -> str:
-    codes = strings("en")["codes"]
-    names = [
-        f"{column.name[:40]} ({codes.get(column.steps[0], column.steps[0])})"
-        if column.role == "unused"
-        else column.name[:40]
-        for column in columns[:_LISTED_COLUMNS]
-    ]
-    return ", ".join(names) + f" and {len(columns) - len(names):,} more" * (len(columns) > len(names))
 
 
 def groups_table(groups: pl.DataFrame, moves: Sequence[int] = (), limit: int | None = _LISTED_GROUPS) -> Table:

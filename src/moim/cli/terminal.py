@@ -40,6 +40,10 @@ class _Stages:
         if kind == "notice":
             self.screen.print(plain(f"  {message}", "yellow"), soft_wrap=True)
             return
+        if kind == "decision":
+            self.finish()
+            self.screen.print(plain(f"  {message}"), soft_wrap=True)
+            return
         title = message.partition(" · ")[0]  # what follows says how far the stage has come
         if title != self.title:
             self.finish()
@@ -50,6 +54,7 @@ class _Stages:
         if self.title:
             seconds = time.perf_counter() - self.started
             self.screen.print(Text.assemble(("✓ ", "green"), plain(self.title), (f"  {seconds:.1f} s", "dim")))
+        self.title = ""
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Literal, TypeAlias
 
-Kind: TypeAlias = Literal["stage", "notice"]
+Kind: TypeAlias = Literal["stage", "notice", "decision"]
 Listener: TypeAlias = Callable[[Kind, str], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
@@ -31,3 +31,9 @@ def notice(message: str) -> None:
     """Something worth a line of its own, such as a download."""
     if listener := _listener.get():
         listener("notice", message)
+
+
+def decision(message: str) -> None:
+    """What was made of the input, as soon as it is known, so that a wrong guess can be stopped early."""
+    if listener := _listener.get():
+        listener("decision", message)

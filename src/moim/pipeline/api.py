@@ -29,14 +29,21 @@ class Model(Codebook):
 
     @fork_safe
     def assign(
-        self, data: Any, *, vectors: Any = None, sheet: str | None = None, encoding: str | None = None
+        self,
+        data: Any,
+        *,
+        vectors: Any = None,
+        sheet: str | None = None,
+        encoding: str | None = None,
+        header_row: int | None = None,
     ) -> "Result[Model]":
         """Give new rows this model's groups and a place on its map, and look for new themes among them.
 
         `data` is anything that `analyze` takes; columns match by name. A row's group, confidence, outlier flag and
         place do not depend on the rows that come with it. The result has its own copy of the model.
         """
-        return _result(self, assign(self, _frame(data, vectors=vectors, sheet=sheet, encoding=encoding)))
+        source = _frame(data, vectors=vectors, sheet=sheet, encoding=encoding, header_row=header_row)
+        return _result(self, assign(self, source))
 
     def __repr__(self) -> str:
         return f"<moim.Model: {self.levels[self.level]} groups of {self.fitted.n_rows:,} rows, {self.level} level>"
@@ -51,6 +58,7 @@ def analyze(
     n_groups: int | None = None,
     random_state: int = 0,
     *,
+    rating: str | None = None,
     level: str = "recommended",
     columns: Sequence[str] = (),
     exclude: Sequence[str] = (),
@@ -60,16 +68,18 @@ def analyze(
     stop_words: Sequence[str] = (),
     sheet: str | None = None,
     encoding: str | None = None,
+    header_row: int | None = None,
 ) -> Result[Model]:
     """Find the groups in comments or in a table, name them, and say how far to trust them.
 
     Args:
-        data: A path, a pandas or polars frame, a 2-D array, or a list of comments.
+        data: A path or a list of paths, a pandas or polars frame, a 2-D array, or a list of comments.
         text: The column of comments. By default it is looked for, and without one the other columns are clustered.
         label: A column to score the groups against, or a value for each row. It is never fitted on.
         date: The column for trends. By default the first column of dates.
         n_groups: How many groups to make. By default the data decides.
         random_state: The seed. The order of the rows and the number of threads change nothing.
+        rating: The column of ratings, whose mean is given for each group. By default it is looked for.
         level: The level to start at, "coarse", "recommended" or "fine", if the data has it.
         columns: The only columns to cluster by or, beside comments, to explain topics by.
         exclude: Columns to leave out.
@@ -79,6 +89,7 @@ def analyze(
         stop_words: Words that should neither group comments nor name topics.
         sheet: The sheet of a workbook, or the array of an .npz file.
         encoding: The encoding of a text file, if it is misread.
+        header_row: The row with the columns' names, from 1, or 0 if there is none. By default it is looked for.
 
     Raises:
         MoimError: A `ValueError` that names what is wrong with the input or the options, and the cure.
@@ -87,6 +98,7 @@ def analyze(
         text=text,
         label=None if np.ndim(label) else label,
         date=date,
+        rating=rating,
         n_groups=n_groups,
         random_state=random_state,
         level=level,
@@ -97,8 +109,9 @@ def analyze(
         stop_words=stop_words,
         sheet=sheet,
         encoding=encoding,
+        header_row=header_row,
     )
-    source = _frame(data, vectors=vectors, sheet=options.sheet, encoding=encoding)
+    source = _frame(data, vectors=vectors, sheet=options.sheet, encoding=encoding, header_row=header_row)
     if np.ndim(label):
         table, label = _with_label(source.table, label)
         source, options = replace(source, table=table), replace(options, label=label)
@@ -177,10 +190,10 @@ def _result(codebook: Codebook, run: Run) -> Result[Model]:
     return Result(Model(**vars(codebook)), run)
 
 
-def _frame(data: Any, *, vectors: Any, sheet: str | None, encoding: str | None) -> Frame:
+def _frame(data: Any, *, vectors: Any, sheet: str | None, encoding: str | None, header_row: int | None) -> Frame:
     stage("Reading the data")
     paths = [path.absolute() for given in (data, vectors) for path in paths_of(given)]
-    return Frame(as_table(data, sheet=sheet, encoding=encoding), vectors, paths)
+    return Frame(as_table(data, sheet=sheet, encoding=encoding, header_row=header_row), vectors, paths)
 
 
 def _with_label(table: Table, values: Any) -> tuple[Table, str]:

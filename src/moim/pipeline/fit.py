@@ -17,6 +17,7 @@ from moim.features.encoding import Encoder, Features, encode, read_vectors
 from moim.features.table import TableEncoder
 from moim.features.table_layout import Layout
 from moim.features.text.encoder import fit_text
+from moim.pipeline.choices import decide_roles
 from moim.pipeline.draft import Draft, draft_topics
 from moim.pipeline.languages import language_shares
 from moim.pipeline.sources import Census, Sample, Source
@@ -24,13 +25,12 @@ from moim.report.data import Treatment
 from moim.results.descriptions import Describer
 from moim.results.options import Options
 from moim.results.run import Fit, Run
-from moim.tables.roles import Roles, choose_roles
-from moim.tables.table import Table
+from moim.tables.roles import Roles
 
 
 def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
     sample = source.sample()
-    roles = _roles(sample.table, options)
+    roles = decide_roles(sample.table, options)
     encoder, features = _fit_features(source, sample, roles, options)
     if not len(features.matrix):
         raise MoimError(
@@ -84,17 +84,6 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
         notes=notes,
         inputs=source.inputs,
         positions=sample.positions,
-    )
-
-
-def _roles(table: Table, options: Options) -> Roles:
-    def listed(names: Sequence[str]) -> list[str]:
-        """Commas separate names, unless a column has them in its own."""
-        return [part for name in names for part in ([name] if name in table.frame else name.split(",")) if part]
-
-    columns, exclude = listed(options.columns), listed(options.exclude)
-    return choose_roles(
-        table, text=options.text, label=options.label, date=options.date, columns=columns, exclude=exclude
     )
 
 

@@ -119,14 +119,16 @@ def report_data(run: Run, codebook: Codebook) -> ReportData:
         language=language_of(codebook.coder),
     )
     if run.fit is None:
-        words = ["moim", "assign", codebook.path.name if codebook.path else "model.moim", table.name]
+        words = ["moim", "assign", codebook.path.name if codebook.path else "model.moim", *table.files]
         return replace(
             data,
             n_rows_before=codebook.fitted.n_rows,
             verdict_before=codebook.verdict,
             n_misfits=totals.n_misfits,
             mismatches=run.mismatches,
-            command=shlex.join([*words, "--level", codebook.level]) if table.format else "model.assign(data)",
+            command=shlex.join([*words, *table.flags, "--level", codebook.level])
+            if table.format
+            else "model.assign(data)",
         )
     options, diagnostics, plane = run.fit.options, run.fit.diagnostics, run.descriptions.plane
     evidence = Evidence(
@@ -140,7 +142,7 @@ def report_data(run: Run, codebook: Codebook) -> ReportData:
         loadings=plane.loadings,
     )
     settings = {"n_groups": None, "random_state": 0} | options.chosen()
-    command = options.command(table.name if table.format else None)
+    command = options.command(table.files)
     return replace(data, evidence=evidence, columns=run.fit.columns, settings=settings, command=command)
 
 

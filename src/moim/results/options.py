@@ -13,6 +13,7 @@ _FLAGS = {
     "n_groups": "-k",
     "random_state": "--seed",
     "stop_words": "--stop-words",
+    "header_row": "--header-row",
 }
 
 
@@ -23,6 +24,7 @@ class Options:
     text: str | None = None
     label: str | None = None
     date: str | None = None
+    rating: str | None = None
     n_groups: int | None = None
     random_state: int = 0
     level: str = "recommended"
@@ -33,6 +35,7 @@ class Options:
     stop_words: Sequence[str] = ()
     sheet: str | None = None
     encoding: str | None = None
+    header_row: int | None = None
 
     def __post_init__(self) -> None:
         if self.n_groups is not None and not (isinstance(self.n_groups, Integral) and self.n_groups >= 1):
@@ -46,18 +49,18 @@ class Options:
             if field.default == ():
                 value = (value,) if isinstance(value, str) else tuple(map(str, () if value is None else value))
             elif isinstance(value, Integral):
-                value = int(value) if field.name in ("n_groups", "random_state") else str(value)
+                value = int(value) if field.name in ("n_groups", "random_state", "header_row") else str(value)
             object.__setattr__(self, field.name, value)
 
     def chosen(self) -> dict[str, object]:
         """The options that differ from their defaults."""
         return {f.name: getattr(self, f.name) for f in fields(self) if getattr(self, f.name) != f.default}
 
-    def command(self, file_name: str | None) -> str:
-        """A shell command that repeats the run on that file, or without one a Python call."""
-        if file_name is None:
+    def command(self, files: Sequence[str]) -> str:
+        """A shell command that repeats the run on those files, or without any a Python call."""
+        if not files:
             return f"moim.analyze({', '.join(['data', *(f'{k}={v!r}' for k, v in self.chosen().items())])})"
-        words = ["moim", "analyze", file_name]
+        words = ["moim", "analyze", *files]
         for name, value in self.chosen().items():
             for item in value if isinstance(value, tuple) else (value,):
                 words += [_FLAGS.get(name, f"--{name}"), str(item)]

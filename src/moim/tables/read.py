@@ -57,7 +57,9 @@ def as_table(
         return data
     if paths := paths_of(data):
         wanted = None if sheet is None else str(sheet)
-        return stacked([_checked(_read_file(path, wanted, encoding, header_row)) for path in paths])
+        table = stacked([_checked(_read_file(path, wanted, encoding, header_row)) for path in paths])
+        given = {"--sheet": sheet, "--encoding": encoding, "--header-row": header_row}
+        return replace(table, flags=tuple(str(word) for pair in given.items() if pair[1] is not None for word in pair))
     if header_row is not None:
         raise MoimError("A header row can be picked only in a CSV file or a workbook. Leave it out.")
     return _checked(Table(_from_memory(data)))

@@ -57,6 +57,8 @@ class Roles:
     @property
     def rating(self) -> str | None:
         """The context column of numbers that is named like a rating."""
+        if given := [column.name for column in self.columns if column.reason == "rating"]:
+            return given[0]
         numbers = (column.name for column in self.columns if (column.role, column.kind) == ("context", "number"))
         return next((name for name in numbers if words.RATING.search(words.key(name))), None)
 
@@ -207,6 +209,7 @@ def choose_roles(
     text: str | None = None,
     label: str | None = None,
     date: str | None = None,
+    rating: str | None = None,
     columns: Sequence[str] | None = None,
     exclude: Sequence[str] | None = None,
 ) -> Roles:
@@ -242,6 +245,8 @@ def choose_roles(
         settle(label, "label", "chosen", "category")
     if text is not None:
         settle(text, "text", "chosen", "text")
+    if rating is not None:
+        settle(rating, "context", "rating", "number")
     chosen = dict.fromkeys(map(finder.find, columns))
     named = {*chosen, finder.find(date)} if date is not None else set(chosen)
     closed = _behind_gate(frame, [c for c in free() if c.name not in named], alone=not (text or chosen))

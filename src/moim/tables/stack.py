@@ -21,7 +21,8 @@ def stacked(tables: list[Table]) -> Table:
     frame = pl.DataFrame([_joined([frame[name] for frame in frames]) for name in first.frame.columns])
     sizes = ", ".join(f"{table.name} ({table.frame.height:,} rows)" for table in tables)
     notes = (f"Read in this order: {sizes}.", *(f"{table.name}: {note}" for table in tables for note in table.notes))
-    return replace(first, frame=frame, name=f"{first.name} and {len(tables) - 1} more", notes=notes)
+    name = f"{first.name} and {len(tables) - 1} more"
+    return replace(first, frame=frame, name=name, notes=notes, parts=tuple(table.name for table in tables))
 
 
 def _matched(table: Table, first: Table) -> pl.DataFrame:

@@ -21,7 +21,8 @@ class Table:
     """`frame` holds the cells untouched, for writing back. `format` is the suffix to write it with, None for data
     that came from memory. `notes` say what reading decided, such as the sheet or a skipped title. `aside` names
     columns that came with the data but are no part of it, such as the `y` of an .npz file. If the rows are
-    a sample, `drawn_from` is how many there are in all."""
+    a sample, `drawn_from` is how many there are in all. `parts` names the files, if there were several, and `flags`
+    are the command's words for the options that they were read with."""
 
     frame: pl.DataFrame
     name: str = "data"
@@ -30,6 +31,12 @@ class Table:
     separator: str | None = None
     aside: tuple[str, ...] = ()
     drawn_from: int | None = None
+    parts: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return self.parts or ((self.name,) if self.format else ())
 
 
 def column_names(header: Iterable[object]) -> list[str]:
