@@ -139,7 +139,8 @@ def _short(text: str, chosen: bool = False) -> str:
 
 
 def _phrase(contrast: _Contrast, group: int, phrases: dict[str, str]) -> str:
-    column = _short(contrast.column)
+    # After a long question, the option or the row of the grid is all that tells one column from the next.
+    column = _short(re.sub(r"^.{20,}(?: - (.+)|\[(.+)\])$", r"\1\2", contrast.column))
     if contrast.value is not None:
         return f"{column}: {_short(contrast.value, contrast.chosen)}"
     effect = contrast.effect[group]

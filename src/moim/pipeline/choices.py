@@ -1,6 +1,8 @@
 """The columns' roles under the user's options, said aloud before the long work starts."""
 
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from moim.core.privacy import mask
 from moim.core.progress import decision
@@ -11,6 +13,8 @@ from moim.tables.roles import Roles, choose_roles
 from moim.tables.table import Table
 
 _LISTED, _NAME_LENGTH = 8, 40
+_OFFERED = 20
+_COULD_BE_COMMENTS = ("detected", "open_question", "other_text")
 _TITLES = {
     "text": "Comments",
     "feature": "Grouped by",
@@ -42,12 +46,31 @@ def decide_roles(table: Table, options: Options) -> Roles:
     for i, reason in enumerate(dict.fromkeys(column.reason for column in unused)):
         names = _names([column for column in unused if column.reason == reason])
         decision(f"{'' if i else 'Left out':<15} {names} ({strings('en')['codes'].get(reason, reason)})")
-    return roles
+    return replace(roles, notes=(*roles.notes, *_other_jobs(roles, table, options)))
+
+
+def _other_jobs(roles: Roles, table: Table, options: Options) -> list[str]:
+    """Which job was done, where the file allows several and the user picked none, and the command for each other."""
+    if options.text or options.columns:
+        return []
+    questions = [column.name for column in roles.columns if column.reason == "open_question"][:_OFFERED]
+    jobs = {f"find the topics in {name!r}": replace(options, text=name) for name in questions}
+    if roles.text and roles.is_survey:
+        prose = [c.name for c in roles.columns if c.kind == "text" and c.reason in _COULD_BE_COMMENTS]
+        plain = replace(options, exclude=(*options.exclude, *prose), model=None, words=(), stop_words=())
+        jobs["group the rows by the closed questions"] = plain
+    done = f"These are the topics in {roles.text!r}." if roles.text else "The rows were grouped, and no text was read."
+    notes = [f"To {job}, run: {other.command(table.files)}" for job, other in jobs.items()]
+    return [f"{done} {note}" for note in notes[:1]] + notes[1:]
 
 
 def _names(columns: Sequence[Column]) -> str:
-    names = [_clipped(mask(column.name)) for column in columns[:_LISTED]]
-    return ", ".join(names) + f" and {len(columns) - len(names):,} more" * (len(columns) > len(names))
+    counts = Counter(column.source or column.name for column in columns)
+    names = [
+        _clipped(" ".join(mask(name).split())) + f" ({n} options)" * (n > 1)
+        for name, n in list(counts.items())[:_LISTED]
+    ]
+    return ", ".join(names) + f" and {len(counts) - len(names):,} more" * (len(counts) > len(names))
 
 
 def _clipped(name: str) -> str:

@@ -68,6 +68,7 @@ def write_run(run: Run, codebook: Codebook, path: Path) -> None:
         "draft": _fingerprint(codebook),
         "table": vars(table) | {"frame": np.frombuffer(cells.getbuffer(), np.uint8)},
         "columns": [asdict(column) for column in run.roles.columns],
+        "rating": run.roles.rating,
         "found": run.found.state(),
         "totals": vars(run.totals) | {"mentions": vars(run.totals.mentions)},
         "descriptions": Described(levels, run.descriptions.plane).state(),

@@ -17,7 +17,8 @@ _FORMS = {
 }
 _UNDER, _OVER = r"^(?:<|under|below|less than) ?| ?미만$", r"^(?:>|over|above|more than) ?| ?초과$"
 _INCLUSIVE = (
-    r"^(?:[<>]=|[≤≥~약]|up to|at least|about) ?| ?(?:이상|이하|이내|[+~]|(?:or|and) (?:more|less|\w+er|above))$"
+    r"^(?:[<>]=|[≤≥~약]|up to|at least|about) ?|"
+    r" ?(?:이상|이하|이내|[+~]|(?:or|and) (?:more|less|\w+er|above|below|up))$"
 )
 _BOUND = f"(?i){_INCLUSIVE}|{_UNDER}|{_OVER}"
 

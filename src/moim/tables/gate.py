@@ -8,9 +8,9 @@ from typing import Any, Literal, TypeAlias
 import polars as pl
 
 from moim.tables import people, words
+from moim.tables.cells import as_text
 from moim.tables.columns import Column
 from moim.tables.dates import read_days
-from moim.tables.kinds import are_long_codes, as_text, series_names
 from moim.tables.numbers import is_missing, read_numbers
 
 Reason: TypeAlias = Literal["personal", "position"]
@@ -22,7 +22,7 @@ _CROWD = 12  # under a header such as "customer", more values than this are peop
 
 def withheld(frame: pl.DataFrame, columns: Sequence[Column]) -> dict[str, Reason]:
     """Those of `columns` that are about people, by their values or their header. The rows' order does not matter."""
-    series = series_names(frame.columns)
+    series = words.series_names(frame.columns)
     found: dict[str, Reason] = {}
     numbers = {}
     for column in columns:
@@ -68,6 +68,8 @@ def _are_personal_words(values: Sequence[str], name: str, *, prose: bool) -> boo
     named, maybe = words.PERSON.search(name), words.MAYBE_PERSON.search(name)
     if people.are_names(values, expected=bool(named or maybe)) or people.are_logins(values):
         return True
+    if name == "name" and people.are_goods(values):
+        return False
     return bool(named or (maybe and (len(values) > _CROWD or people.are_full_names(values)))) and not (
         prose or question or _are_kinds(values)
     )
@@ -102,7 +104,7 @@ def _are_personal_numbers(values: pl.Series, name: str, *, numbered: bool) -> bo
     if named and len(name.split()) <= 2 and _number(whole.quantile(0.1)) >= 100:
         return True  # 호수 1203 and 상담사 20417, but not a count of e-mails
     # Numbered columns are taken for measurements unseen, so their long codes are not yet known as IDs.
-    return people.are_personal_numbers(whole) or (numbered and are_long_codes(whole, name))
+    return people.are_personal_numbers(whole) or (numbered and people.are_long_codes(whole, name))
 
 
 def _positions(numbers: Mapping[str, pl.Series], series: Collection[str]) -> list[str]:

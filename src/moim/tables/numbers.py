@@ -1,5 +1,6 @@
 """A column of text as numbers in one unit, and the cells that stand for no number."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import polars as pl
@@ -13,6 +14,7 @@ MISSING = frozenset(
 )
 _NO_ANSWER = ("missing", "unknown", "없음", "미상", "모름", "결측", "무응답", "미응답", "해당없음", "해당 없음")
 _NO_NUMBER = pl.Series([[*MISSING, *_NO_ANSWER]])
+READABLE = 0.8  # the share of filled cells that must be numbers, or dates, for the rest to count as slips
 _LONGEST = 48  # bytes in a number with its unit
 # What statistics packages and old databases write for no answer.
 _CODES = frozenset(
@@ -47,6 +49,10 @@ class Numbers:
         return None if point == comma else "." if point > comma else ","
 
     @property
+    def readable(self) -> bool:
+        return max(self.read("."), self.read(",")) >= max(1, READABLE * self.filled)
+
+    @property
     def ambiguous(self) -> bool:
         return self.mark is None and not self.values["."].equals(self.values[","])
 
@@ -70,6 +76,12 @@ def read_numbers(column: pl.Series, unit: str | None = None) -> Numbers:
         return _read_formatted(column, unit)
     values = {".": plain, ",": plain.clear(len(plain)) if len(pointed) else plain}
     return Numbers(values, plain.count(), plain_unit(plain) if unit is None else unit)
+
+
+def common_mark(columns: Iterable[Numbers]) -> str | None:
+    """The decimal mark of the columns that show theirs, if they agree."""
+    marks = {column.mark for column in columns if column.readable} - {None}
+    return marks.pop() if len(marks) == 1 else None
 
 
 def plain_unit(values: pl.Series) -> str:

@@ -7,6 +7,8 @@ import polars as pl
 
 from moim.core.privacy import korean_names, mask
 from moim.core.privacy.english_names import GIVEN, SURNAMES
+from moim.tables import words
+from moim.tables.numbers import READABLE
 
 # A resident registration number, or a Korean mobile number, whose leading zeros a spreadsheet may have dropped.
 PERSONAL_NUMBER = r"^(?:(?:82)?10\d{8}|\d{0,2}(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])[1-8]\d{6})$"
@@ -69,12 +71,19 @@ def are_full_names(values: Sequence[str]) -> bool:
     return all(_LATIN_NAME.fullmatch(value) and " " in value and value.istitle() for value in values)
 
 
+def are_goods(values: Sequence[str]) -> bool:
+    """Whether most values are too long for a person's name, or have a size or a model number among their words."""
+    split = [value.split() for value in values]
+    goods = sum(len(parts) > 4 or (len(parts) > 2 and any(map(str.isdigit, "".join(parts)))) for parts in split)
+    return goods > _NAMED * len(values)
+
+
 def _korean_name(value: str) -> str | None:
     """The name in 김민수, 김*수, 김민수(콜센터), 영업팀 김민수 or 김민수, 이서연. 홍길동 국밥 is a shop."""
     if _STARRED_NAME.fullmatch(value) or _SHORT_NAME.fullmatch(value):
         return value
-    words = _HANGUL_WORD.findall(_NOTE.sub("", value.partition(",")[0]) or value)
-    name = "".join([word.removesuffix("님") for word in words if not word.endswith(_TEAMS)] or words)
+    parts = _HANGUL_WORD.findall(_NOTE.sub("", value.partition(",")[0]) or value)
+    name = "".join([word.removesuffix("님") for word in parts if not word.endswith(_TEAMS)] or parts)
     return name if korean_names.likeness(name) else None
 
 
@@ -83,10 +92,10 @@ def _known_name(value: str) -> str | None:
     value = _NOTE.sub("", value)
     if not _LATIN_NAME.fullmatch(value):
         return None
-    words = re.findall(r"[^\s,.]+", value.lower())
-    given = words[1 if "," in value else 0]
-    surnames = [word for word in (words[-1], words[0]) if word in SURNAMES and word not in _COLOURS]
-    return given if given in GIVEN else surnames[0] if surnames and len(words) > 1 else None
+    parts = re.findall(r"[^\s,.]+", value.lower())
+    given = parts[1 if "," in value else 0]
+    surnames = [word for word in (parts[-1], parts[0]) if word in SURNAMES and word not in _COLOURS]
+    return given if given in GIVEN else surnames[0] if surnames and len(parts) > 1 else None
 
 
 def are_logins(values: Sequence[str]) -> bool:
@@ -106,6 +115,21 @@ def _holds_name(login: str) -> bool:
     word = parts[0]
     joined = (word[cut:] in SURNAMES and (cut < 3 or word[:cut] in GIVEN) for cut in range(1, len(word) - 2))
     return any(joined) or word[:-1] in GIVEN or word[:3] in ("kim", "lee")
+
+
+def are_long_codes(values: pl.Series, name: str) -> bool:
+    """Whether whole numbers are phone, account or registration numbers. Amounts vary in length or are round."""
+    long = values.filter((values >= 1e7) & (values < 1e18))
+    if len(long) < READABLE * len(values) or values.dtype == pl.Float32 or words.AMOUNT.search(name):
+        return False
+    digits = long.cast(pl.Int64).unique().cast(pl.String)
+    if words.ACCOUNT.search(name):
+        return True
+    if digits.str.ends_with("000").sum() > len(digits) / 2:
+        return False
+    lengths = digits.str.len_bytes()
+    alike = len(digits) >= 8 and lengths.n_unique() == 1 and lengths[0] >= 11
+    return bool(alike or digits.str.contains(PERSONAL_NUMBER).sum() >= max(2, READABLE * len(digits)))
 
 
 def are_personal_numbers(whole: pl.Series) -> bool:

@@ -1,30 +1,33 @@
 """Which columns are clustered, which explain the groups, and which are left out."""
 
-from collections.abc import Sequence
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 
 import polars as pl
 
 from moim.core.errors import MoimError
-from moim.core.privacy import mask
+from moim.core.privacy import mask, mask_contacts
 from moim.core.types import State
 from moim.tables import words
-from moim.tables.columns import Column, Role, ambiguous_date, holds_numbers, parsed, survey, vector_parts
-from moim.tables.dates import read_days
+from moim.tables.columns import Column, Role, ambiguous_date, parsed, vector_parts
 from moim.tables.gate import withheld
-from moim.tables.kinds import Kind, as_categories, prose_size
-from moim.tables.levels import LEVELS
-from moim.tables.numbers import is_missing, plain_numbers
-from moim.tables.table import Table
+from moim.tables.numbers import plain_numbers
+from moim.tables.picks import find_comments, find_rating, is_survey
+from moim.tables.profile import Profile, profiles
+from moim.tables.rules import ruled
+from moim.tables.table import Table, column_names
 
-_MEASURED = 8  # with this many columns of numbers, a file is a table even if it has a column of prose
-_COVERED = 2 / 3  # a category whose commonest values cover less of its rows than this is too fine to cluster by
+_RATING_OF_OLD_MODELS = re.compile(r"\b(rating|stars?|score|nps|csat|satisfaction)\b|별점|평점|점수|만족도")
 
 
 @dataclass(frozen=True)
 class Roles:
     columns: tuple[Column, ...]
+    rating: str | None = None
     notes: tuple[str, ...] = field(default=(), compare=False)
+    is_survey: bool = field(default=False, compare=False)  # its closed questions could be grouped by themselves
 
     def _named(self, role: Role) -> tuple[str, ...]:
         return tuple(column.name for column in self.columns if column.role == role)
@@ -54,14 +57,6 @@ class Roles:
     def date(self) -> str | None:
         return next(iter(self._named("date")), None)
 
-    @property
-    def rating(self) -> str | None:
-        """The context column of numbers that is named like a rating."""
-        if given := [column.name for column in self.columns if column.reason == "rating"]:
-            return given[0]
-        numbers = (column.name for column in self.columns if (column.role, column.kind) == ("context", "number"))
-        return next((name for name in numbers if words.RATING.search(words.key(name))), None)
-
     def typed(self, table: Table) -> pl.DataFrame:
         """The columns in use, matched by name: numbers numeric with null for missing, dates Date, the rest String.
 
@@ -74,13 +69,13 @@ class Roles:
         finder = _Finder(frame.columns)
         cells = {}
         for column in used:
-            name = finder.get(column.name)
+            name = finder.get(column.source or column.name)
             if name is None and column.role == "text" and frame.width == 1:
                 name = frame.columns[0]
             if name is not None or column.role in ("feature", "text"):
-                cells[column] = frame[name or finder.find(column.name)].alias(column.name)
+                cells[column] = frame[name or finder.find(column.source or column.name)].alias(column.name)
         # Next month's file may have people in a column that had none, and an old model may not have looked.
-        shown = [c for c in cells if c.role in ("context", "date") and c.reason != "chosen"]
+        shown = [c for c in cells if c.role in ("context", "date") and c.reason != "chosen" and not c.form]
         closed = withheld(pl.DataFrame([cells[column] for column in shown]), shown)
         try:
             return parsed({c: values.clear(len(values)) if c.name in closed else values for c, values in cells.items()})
@@ -96,11 +91,17 @@ class Roles:
         return frame.with_columns(plain_numbers(frame[name]) for name in numbers)
 
     def state(self) -> State:
-        return {"columns": [asdict(column) for column in self.columns if column.role != "unused"]}
+        return {
+            "columns": [asdict(column) for column in self.columns if column.role != "unused"],
+            "rating": self.rating,
+        }
 
     @classmethod
     def from_state(cls, state: State) -> "Roles":
-        return cls(tuple(Column(**column) for column in state["columns"]))
+        columns = tuple(Column(**column) for column in state["columns"])
+        numbers = (column.name for column in columns if (column.role, column.kind) == ("context", "number"))
+        named = next((name for name in numbers if _RATING_OF_OLD_MODELS.search(words.key(name))), None)
+        return cls(columns, state.get("rating", named))
 
 
 def _unquoted(error: MoimError, cells: dict[Column, pl.Series]) -> str:
@@ -134,66 +135,6 @@ class _Finder:
         raise MoimError(f"There is no column {name!r}. The columns are: {shown}.")
 
 
-def _are_short_comments(cells: pl.Series) -> bool:
-    """For answers that repeat as a category's values do: the name ends like comments, and not all are one word."""
-    name = words.key(cells.name)
-    named = any(found.end() == len(name) for found in words.COMMENT.finditer(name))
-    return named and cells.dtype == pl.String and cells.n_unique() > 2 and prose_size(cells.unique()) > 1
-
-
-def _find_text(frame: pl.DataFrame, free: list[Column], *, beside: bool) -> str | None:
-    """The column of comments, if the file is about them. `beside` says that it has columns about people too."""
-    numbers = sum(column.kind == "number" for column in free)
-    categories = [column.name for column in free if column.kind == "category"]
-    prose = [column.name for column in free if column.kind == "text"]
-    if not prose and numbers < 3 and len(categories) < _MEASURED:
-        prose = [name for name in categories if _are_short_comments(frame[name])]
-    if not prose and not numbers and len(categories) < 2:
-        # With nothing else to go by, even short or repeated answers are the comments.
-        strings = [c.name for c in free if c.kind in ("category", "id", "constant") and not c.style]
-        prose = [name for name in strings if frame[name].dtype == pl.String]
-        if len(free) > 1 or beside:
-            prose = [n for n in prose if words.COMMENT.search(words.key(n)) or prose_size(frame[n]) > 1]
-    own = [name for name in prose if not words.REPLY.search(words.key(name))]
-    if any(words.COMMENT.search(words.key(name)) for name in own):
-        prose = own  # staff write more than customers do
-    scores = {}
-    for name in prose:
-        cells = frame[name].cast(pl.String)
-        filled = ((cells.str.len_bytes() > 1) & ~is_missing(cells)).sum() / len(cells)
-        named = bool(words.COMMENT.search(words.key(name)))
-        if numbers < 3 or (filled >= 0.5 and (named or numbers < _MEASURED)):
-            scores[name] = min(prose_size(cells), 20) * (cells.n_unique() / len(cells)) ** 0.5 * (1 + 2 * named)
-    return max(scores, key=scores.__getitem__, default=None)
-
-
-def _default_role(column: Column, cells: pl.Series, comments: bool, aside: bool) -> tuple[Role, str]:
-    if column.kind not in ("number", "category"):
-        return "unused", {"text": "other_text", "date": "other_date"}.get(column.kind, column.kind)
-    if comments or aside:
-        return "context", "aside" if aside else "explains"
-    if column.kind == "category":
-        if words.PERIOD.search(words.key(column.name)):
-            return "context", "period"
-        levels = as_categories(cells).drop_nulls()
-        if levels.unique_counts().top_k(LEVELS).sum() < _COVERED * len(levels):
-            return "context", "many_levels"
-        if len(levels) < len(cells) / 4:
-            return "context", "sparse"
-    return "feature", "detected"
-
-
-def _behind_gate(frame: pl.DataFrame, columns: list[Column], *, alone: bool) -> dict[str, str]:
-    """The columns that the gate withholds, and why. Positions pass if they are all that there is to cluster."""
-    closed = withheld(frame, columns)
-    rest = (c for c in columns if c.name not in closed)
-    if not alone or any(
-        c.kind == "text" or _default_role(c, frame[c.name], False, False)[0] == "feature" for c in rest
-    ):
-        return dict(closed)
-    return {name: reason for name, reason in closed.items() if reason != "position"}
-
-
 def _with_vectors(table: Table, columns: list[str], exclude: list[str]) -> tuple[Table, list[str]]:
     """The table with its vectors spread over columns, and `columns` with a vector's name replaced by theirs."""
     parts = {name: part for name, part in vector_parts(table.frame).items() if name not in exclude}
@@ -213,73 +154,145 @@ def choose_roles(
     columns: Sequence[str] | None = None,
     exclude: Sequence[str] | None = None,
 ) -> Roles:
-    """A role for every column. `columns` names the only ones to cluster by, or with `text` to explain topics by."""
+    """A role for every column: the user's or the rules', then the gate, then the picks of date, text and rating.
+
+    `columns` names the only ones to cluster by, or with `text` to explain topics by.
+    """
     columns, exclude = ([names] if isinstance(names, str) else list(names or ()) for names in (columns, exclude))
-    notes: list[str] = []
-    found = survey(table, notes)
-    has_prose = any(
-        c.kind == "text" and c.name not in exclude and (c.name in columns or not columns) for c in found.values()
-    )
-    if text is None and not has_prose and any(column.kind == "other" for column in found.values()):
+    seen, notes = profiles(table)
+    found = {name: ruled(profile) for name, profile in seen.items()}
+    prose = [n for n, c in found.items() if c.kind == "text" and n not in exclude and (n in columns or not columns)]
+    if text is None and not prose and any(column.kind == "other" for column in found.values()):
         table, columns = _with_vectors(table, columns, exclude)
-        found = survey(table, notes := [])
-    frame, finder = table.frame, _Finder(table.frame.columns)
-    settled: dict[str, Column] = {}
+        seen, notes = profiles(table)
+        found = {name: ruled(profile) for name, profile in seen.items()}
 
-    def settle(name: str, role: Role, reason: str, kind: Kind | None = None, style: str | None = None) -> None:
-        name = finder.find(name)
-        if name in settled:
-            raise MoimError(f"Column {name!r} is named in two options. Give each column one role.")
-        old = found[name]
-        if old.kind == "other" and role != "unused":
-            raise MoimError(f"Column {name!r} holds {frame[name].dtype} values, which cannot be used. Pick another.")
-        style = old.style if style is None else style
-        settled[name] = replace(old, kind=kind or old.kind, role=role, reason=reason, style=style)
+    find = _Finder(table.frame.columns).find
+    text, label, date, rating = (None if name is None else find(name) for name in (text, label, date, rating))
+    chosen, excluded = dict.fromkeys(map(find, columns)), dict.fromkeys(map(find, exclude))
+    named = _checked(found, table, excluded=excluded, chosen=chosen, single=(text, label, date), rating=rating)
+    found |= {name: replace(found[name], role="unused", reason="excluded") for name in excluded}
+    closed = _behind_gate(seen, [c for name, c in found.items() if name not in named], alone=not (text or chosen))
+    found |= {name: replace(found[name], role="unused", reason=reason) for name, reason in closed.items()}
+    free = [name for name in found if name not in closed and name not in excluded and name not in (text, label)]
 
-    def free() -> list[Column]:
-        return [column for name, column in found.items() if name not in settled]
-
-    for name in dict.fromkeys(exclude):
-        settle(name, "unused", "excluded")
-    if label is not None:
-        settle(label, "label", "chosen", "category")
-    if text is not None:
-        settle(text, "text", "chosen", "text")
+    found |= _dated(seen, [date] if date else [n for n in free if found[n].kind == "date"], notes, given=bool(date))
+    free = [name for name in free if found[name].role != "date" and (name in chosen or name == rating or not chosen)]
+    candidates = [(seen[name], found[name]) for name in free if name != rating]
+    comments, others = (text, []) if text else find_comments(candidates, beside=bool(closed) and not chosen)
+    for name, column in found.items():
+        if name == label:
+            found[name] = replace(column, kind="category", role="label", reason="chosen", form="")
+        elif name == comments:
+            found[name] = Column(name, "text", "text", "chosen" if text else "detected")
+        elif name in chosen and column.role != "date":
+            found[name] = replace(
+                _usable(seen[name], column), role="context" if comments else "feature", reason="chosen"
+            )
+        elif name in others:
+            found[name] = replace(column, reason="open_question")
+        elif chosen and column.role != "date" and name not in closed and name not in excluded:
+            found[name] = replace(column, role="unused", reason="not_chosen")
+        elif column.role in ("feature", "context") and (comments or name in table.aside):
+            found[name] = replace(column, role="context", reason="aside" if name in table.aside else "explains")
+    if rating is None and comments:
+        rating = find_rating([seen[name] for name, column in found.items() if column.role == "context"])
     if rating is not None:
-        settle(rating, "context", "rating", "number")
-    chosen = dict.fromkeys(map(finder.find, columns))
-    named = {*chosen, finder.find(date)} if date is not None else set(chosen)
-    closed = _behind_gate(frame, [c for c in free() if c.name not in named], alone=not (text or chosen))
-    for name, reason in closed.items():
-        settle(name, "unused", "id" if found[name].kind == "id" else reason)
-    for name in [finder.find(date)] if date is not None else [c.name for c in free() if c.kind == "date"]:
-        days = read_days(frame[name])
-        if date is not None and not days.first.count():
+        found[rating] = _as_rating(seen[rating], found[rating], given=rating in named)
+    if not comments and not any(column.role == "feature" for column in found.values()):
+        found |= _constants(seen, found)
+    return Roles(_with_options(seen, found), rating, tuple(notes), is_survey(candidates))
+
+
+def _checked(
+    found: dict[str, Column],
+    table: Table,
+    *,
+    excluded: Iterable[str],
+    chosen: Iterable[str],
+    single: tuple[str | None, str | None, str | None],
+    rating: str | None,
+) -> set[str]:
+    """The columns that the options name. Only the text, the date and the rating may also be among `chosen`."""
+    text, label, date = single
+    for names in ([*excluded, text, label, date, rating], [*excluded, label, *chosen]):
+        for name, count in Counter(filter(None, names)).items():
+            if count > 1:
+                raise MoimError(f"Column {name!r} is named in two options. Give each column one role.")
+    used = set(filter(None, [*single, rating, *chosen]))
+    for name in sorted(used):
+        if found[name].kind == "other":
+            dtype = table.frame[name].dtype
+            raise MoimError(f"Column {name!r} holds {dtype} values, which cannot be used. Pick another.")
+    return used | set(excluded)
+
+
+def _behind_gate(seen: dict[str, Profile], columns: list[Column], *, alone: bool) -> dict[str, str]:
+    """The columns that the gate withholds, and why. Positions pass if they are all that there is to cluster."""
+    closed = withheld(pl.DataFrame([profile.cells for profile in seen.values()]), columns)
+    for column in columns:
+        if column.form == "option":  # each option is shown by itself, so it is judged by itself
+            closed |= withheld(pl.DataFrame({column.name: seen[column.name].options.labels}), [column])
+    if alone and not any(c.kind == "text" or c.role == "feature" for c in columns if c.name not in closed):
+        closed = {name: reason for name, reason in closed.items() if reason != "position"}
+    return {c.name: "id" if c.kind == "id" else closed[c.name] for c in columns if c.name in closed}
+
+
+def _dated(seen: dict[str, Profile], names: list[str], notes: list[str], *, given: bool) -> dict[str, Column]:
+    """The first of these columns whose days are certain, and those before it."""
+    found: dict[str, Column] = {}
+    for name in names:
+        days, cells = seen[name].days, seen[name].cells
+        if given and not days.first.count():
             raise MoimError(f"Column {name!r} holds no dates. Write them like 2026-03-04, or pick another column.")
         if not days.ambiguous:
-            settle(name, "date", "detected" if date is None else "chosen", "date", next(iter(days.readings)))
-            break
-        if date is not None:
-            raise MoimError(ambiguous_date(frame[name]))
-        settle(name, "unused", "ambiguous_date")
-        notes.append(f"{ambiguous_date(frame[name])} Until then there are no trends.")
-    candidates = [c for c in free() if c.name in chosen or not chosen]
-    if text is None and (text := _find_text(frame, candidates, beside=bool(closed) and not chosen)):
-        settle(text, "text", "detected", "text")
-    for name in chosen:
-        if name not in settled or settled[name].role in ("unused", "label"):
-            kind: Kind = "number" if found[name].style or holds_numbers(frame[name]) else "category"
-            settle(name, "context" if text else "feature", "chosen", kind if found[name].kind != "category" else None)
-    for column in free():
-        role, reason = _default_role(column, frame[column.name], bool(text), column.name in table.aside)
-        settle(column.name, *(("unused", "not_chosen") if chosen else (role, reason)))
-    if not text and not any(column.role == "feature" for column in settled.values()):
-        # Rows that are all alike are one group, which is an answer and not a mistake.
-        alike = [name for name, column in settled.items() if column.reason == "constant"]
-        if not alike:
-            listed = ", ".join(f"{column.name!r} ({column.reason})" for column in list(settled.values())[:12])
-            raise MoimError(f"No column is left to cluster by: {listed}. Name some with --columns or --text.")
-        for name in alike:
-            kind = "number" if found[name].style or holds_numbers(frame[name]) else "category"
-            settled[name] = replace(settled[name], kind=kind, role="feature")
-    return Roles(tuple(settled[name] for name in found), tuple(notes))
+            style = next(iter(days.readings))
+            return found | {name: Column(name, "date", "date", "chosen" if given else "detected", style)}
+        if given:
+            raise MoimError(ambiguous_date(cells))
+        found[name] = Column(name, "date", "unused", "ambiguous_date")
+        notes.append(f"{ambiguous_date(cells)} Until then there are no trends.")
+    return found
+
+
+def _usable(profile: Profile, column: Column) -> Column:
+    """As a number or a category, whatever the rules made of it."""
+    if column.kind in ("number", "category"):
+        return column
+    return replace(column, kind="category" if profile.values is None else "number")
+
+
+def _as_rating(profile: Profile, column: Column, *, given: bool) -> Column:
+    if not profile.ratings.count():
+        raise MoimError(f"Column {column.name!r} holds no ratings such as 4, 4/5, ★★★★ or Satisfied. Pick another.")
+    if given and column.reason != "chosen":
+        column = replace(column, role="context", reason="chosen")
+    # Whatever form next month's ratings take, they are read, unless these are no ordinary ones.
+    plain = profile.values is not None and not (
+        profile.unit == "" and 0 <= profile.bounds[0] <= profile.bounds[1] <= 100
+    )
+    return replace(column, kind="number", form="" if plain else "rating")
+
+
+def _constants(seen: dict[str, Profile], found: dict[str, Column]) -> dict[str, Column]:
+    """Rows that are all alike are one group, which is an answer and not a mistake."""
+    alike = [name for name, column in found.items() if column.reason == "constant"]
+    if not alike:
+        listed = ", ".join(f"{column.name!r} ({column.reason})" for column in list(found.values())[:12])
+        raise MoimError(f"No column is left to cluster by: {listed}. Name some with --columns or --text.")
+    return {name: replace(_usable(seen[name], found[name]), role="feature") for name in alike}
+
+
+def _with_options(seen: dict[str, Profile], found: dict[str, Column]) -> tuple[Column, ...]:
+    """The columns, with a yes or no for each option in place of each multi-select question that is used."""
+    columns = []
+    for name, column in found.items():
+        if column.form != "option" or column.role == "unused":
+            columns.append(column)
+            continue
+        options, hide = seen[name].options, mask_contacts if column.reason == "chosen" else mask
+        labels = [label for label in options.labels if hide(label) == label]
+        names = column_names([*found, *(c.name for c in columns if c.source), *(f"{name} - {x}" for x in labels)])
+        for own, label in zip(names[len(names) - len(labels) :], labels, strict=True):
+            columns.append(replace(column, name=own, source=name, option=label, separator=options.separator))
+    return tuple(columns)

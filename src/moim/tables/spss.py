@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from moim.core.errors import MoimError
-from moim.tables.kinds import as_text
+from moim.tables.cells import as_text
 from moim.tables.table import Table, column_names
 
 

@@ -6,8 +6,8 @@ import polars as pl
 
 from moim.core.errors import MoimError
 from moim.tables import words
+from moim.tables.cells import as_text
 from moim.tables.dates import clock_text
-from moim.tables.kinds import as_text
 from moim.tables.table import Table, check_memory
 
 

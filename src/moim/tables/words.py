@@ -11,6 +11,11 @@ def key(name: str) -> str:
     return " ".join(re.findall(r"[^\W_]+|[#%]", spaced.lower()))
 
 
+def series_names(names: Sequence[str]) -> set[str]:
+    """The names that belong to a long numbered series, which is one block of measurements."""
+    return numbered_names(names, 16)
+
+
 def numbered_names(names: Sequence[str], at_least: float) -> set[str]:
     """The names in each series of `at_least` that differ only in their digits, such as pixel0 to pixel783."""
     series: dict[str, list[str]] = {}
@@ -27,14 +32,47 @@ COMMENT = re.compile(
     r"(건의|개선|불만|불편) ?사항|자유롭게|(적어|써|작성해|남겨|말씀해) ?주(세요|십시오)"
 )
 REPLY = re.compile(r"\b(reply|replies|resolution|agent|owner|seller)\b|답변|답글|회신|처리|조치")  # what staff wrote
-RATING = re.compile(r"\b(rating|stars?|score|nps|csat|satisfaction)\b|별점|평점|점수|만족도")
+REVIEW = re.compile(r"\breviews?( text| body| content)?$|(리뷰|후기|구매평|상품평) ?(내용|본문|상세내용)?$")
+SUBJECT = re.compile(r"^(ticket )?(subject|description)$")  # of a support ticket
+TITLE = re.compile(r"(^| )(title|headline|subject)$|제목$")
+DERIVED = re.compile(r"token|clean|process|stem|lemma|noun|morph|translat|normali|토큰|형태소|명사|전처리|정제|번역")
+OTHER_BOX = re.compile(r"please specify|(^| )other( text| \d)?$|(^| )기타( ?(직접 ?입력|응답|내용|text))?$")
+MULTIPLE = re.compile(
+    r"all that apply|selected choice$|(select|choose|check|pick) (all|up to)|복수|중복|다중|모두 (선택|고르|골라)"
+)
+# For the header itself, whose key has no punctuation.
+QUESTION = re.compile(r"[?？]|^[Qq]\d|^문항? ?\d|^\d+[.)] |(세요|십시오|니까|나요|가요|[가-힣]다)\W*$|.\[.+\]$")
+# What only a survey tool writes, and what is no answer in any file or in one of theirs.
+SURVEY = re.compile(r"^(respon(se|dent) ?id|collector ?id|recorded ?date|submitdate|타임스탬프|응답 ?(일시|자? ?id))$")
+TIMER = re.compile(
+    r"(first|last) click|page submit|timing click count|display order|^duration in seconds$|recaptcha|"
+    r"^q (relevant|ballot|data ?policy)|since epoch$|^summation column$|(응답|설문) ?소요 ?시간"
+)
+PARADATA = re.compile(
+    r"^(progress|finished|complete[d]?|status|response (type|status|time)|distribution channel|(user|start) ?language|"
+    r"collector ?id|custom data( \d)?|external (data )?reference|duration( \w+)?|time (taken|spent|to complete)( \w+)?|"
+    r"interview ?time|last ?page|seed|(survey|sampling) weight|"
+    r"진행[률율]|완료( ?여부)?|(소요|응답) ?시간( \w+)?|응답 ?(유형|상태)|배포 ?채널|사용자 ?언어|기간 초|가중치)$|"
+    r"meta info (browser|version|operating system|resolution)$"
+)
+# From the surest sign of a rating to the weakest.
+RATINGS = (
+    re.compile(r"^((review|star|user|overall) )?(ratings?|stars?)$|^(리뷰|구매자|고객)? ?(별점|평점)$"),
+    re.compile(r"overall (satisf|rating|score|experience)|^overall$|(전반적|종합|전체).*(만족|평점|점수)"),
+    re.compile(r"\b(ratings?|stars?$|nps|csat|(would|do) you rate|recommend)\b|별점|평점|추천.*(의향|가능성|점수|겠)"),
+    re.compile(r"\b(scores?|satisfaction|satisfied)\b|점수|만족"),
+)
+NOT_RATING = re.compile(
+    r"\b(rank(ing|ed)?|count|cnt|num(ber)?|total|votes?|avg|average|mean|sentiment|confidence|credit|helpful(ness)?|id)\b|"
+    r"^n |순위|등수|평균|감성|신용|(?<!점)수$"
+)
 DATE = re.compile(
     r"\b(date|datetime|timestamp|created|updated|posted|joined|registered|signup|dt|ts)\b| at$|^(at|time|day)$|"
     r"날짜|일자|일시|[^요]일$"
 )
 PERIOD = re.compile(r"^(year|yr|month|quarter|연도|년도|년|월|분기)$")
 IDENTIFIER = re.compile(
-    r"(^| )(id|uuid|guid|no|number|code|key|seq|sku|zip|zipcode|postcode|phone|tel|#)$|^id |"
+    r"(^| )(id|uuid|guid|no|number|code|cd|key|seq|sku|zip|zipcode|postcode|phone|tel|#)$|^id |"
     r"^(index|idx|row|unnamed 0)$|^(user|customer|cust|order|item|product|member|row)id$|"
     r"(번호|코드|아이디|순번|연번|사번|학번|연락처|[가-힣]id)$"
 )
@@ -51,8 +89,13 @@ AMOUNT = re.compile(r"\b(amount|revenue|sales|price|assets|budget|krw|usd)\b|[�
 # An ID if its numbers are long: 전화 may also count calls.
 ACCOUNT = re.compile(r"(^| )(phone|mobile|tel|account|ssn)$|(전화|휴대폰|핸드폰|연락처|주민|계좌|송장|번호)( ?\d)?$")
 CODED = re.compile(
-    r"(^| )(region|channel|type|category|class|group|segment|gender|sex|status|state|country|city|branch|store|label)$|"
-    r"(지역|채널|유형|구분|종류|분류|성별|상태|지점)$"
+    r"(^| )(region|channel|type|category|class|group|segment|gender|sex|status|state|country|city|branch|store|label|"
+    r"brand|occupation|gb|tp)$|(지역|채널|유형|구분|종류|분류|성별|상태|지점|브랜드|직업)$"
+)
+# Stands for a thing and not for a row or a person, so it is a category however many its values, if they repeat.
+CODE = re.compile(
+    r"(?<!zip )(?<!post )(?<!postal )\b(code|cd|sku)$|(?<!우편)코드$|"
+    r"^(product|item|store|shop|branch|category|brand|app) ?(id|no|number)$|^(상품|제품|매장|지점) ?(번호|id)$"
 )
 
 # For the gate. A person, unless the values are teams or kinds of people.
@@ -83,9 +126,11 @@ CONTACT = re.compile(
 THING = re.compile(
     r"(^| )(brand|product|item|model|store|shop|branch|company|vendor|supplier|maker?|manufacturer|city|town|county|"
     r"state|country|region|district|station|colou?r|category|species|variety|plan|menu|title|hotel|"
-    r"restaurant|school|campaign|device|app|version|sku)( name)?$|"
+    r"restaurant|school|campaign|device|app|version|sku|goods|prod|package|course|book|movie|game|business|"
+    r"service|option)( name| nm)?$|"
     r"(브랜드|상품|제품|품목|모델|매장|지점|점포|가게|업체|회사|제조사|지역|도시|시군구|[정면]동|(?<!내)역|색상|카테고리|"
-    r"품종|메뉴|제목|학교|기종)( ?이름|명)?$|^(품명|상호명?|동|구)$"
+    r"품종|메뉴|제목|학교|기종|옵션|강좌|강의|과목|도서|영화|서비스|프로그램|병원|기관|숙소|식당|앱)( ?이름|명)?$|"
+    r"^(품명|상호명?|동|구)$"
 )
 KIND_OF_PEOPLE = re.compile(
     r"(^| )(team|desk|support|sales|billing|dept|department|tier \d|level \d|customers?|agents?|staff|admin|system|bot|"

@@ -11,9 +11,9 @@ import polars as pl
 
 from moim.core.errors import MoimError
 from moim.tables import words
+from moim.tables.cells import as_text
 from moim.tables.dates import clock_text
 from moim.tables.header import HEAD_ROWS, find_header, under_header
-from moim.tables.kinds import as_text
 from moim.tables.table import MAX_WORKBOOK_BYTES, Table, check_memory
 
 # A sheet with fewer cells than this share of the largest is a cover or a legend.
