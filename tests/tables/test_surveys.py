@@ -277,3 +277,22 @@ def test_a_model_from_before_ratings_were_saved_keeps_its_own():
 def test_the_order_of_the_rows_changes_no_role(file):
     frame = pl.concat([as_table(EXPORTS / file).frame] * 30)
     assert decided(frame)[0] == decided(frame.sample(fraction=1, shuffle=True, seed=0))[0]
+
+
+@pytest.mark.parametrize("file", ["qualtrics.csv", "surveymonkey.csv"])
+def test_a_title_above_a_surveys_header(file, tmp_path):
+    (tmp_path / file).write_bytes(b"Spring survey\n\n" + (EXPORTS / file).read_bytes())
+    assert as_table(tmp_path / file).frame.equals(as_table(EXPORTS / file).frame)
+
+
+def test_a_reply_and_its_date_never_stand_in_for_the_review():
+    frame = as_table(EXPORTS / "play_console.csv").frame
+    assert decided(frame.select(frame.columns[::-1]))[0].date == "Review Submit Date and Time"
+    assert decided(frame.with_columns(pl.lit(None, pl.String).alias("Review Text")))[0].text is None
+
+
+@pytest.mark.parametrize(("first", "rows", "noted"), [("굿 ㅎㅎ", 5, False), ("별로", 5, False), ("배송", 4, True)])
+def test_a_short_first_line_is_kept_or_noted(tmp_path, first, rows, noted):
+    (tmp_path / "a.csv").write_text("\n".join([first, "별로", *COMMENTS[:3]]), encoding="utf-8")
+    table = as_table(tmp_path / "a.csv")
+    assert (table.frame.height, "--header-row 0" in " ".join(table.notes)) == (rows, noted)

@@ -7,7 +7,7 @@ import polars as pl
 from moim.tables.units import KOREAN, factor
 
 MARKS = (".", ",")
-_START = r"^(?:\P{L}*(?:[A-Z]{2,3}\W*)?|약 ?|(?i:under|below|over|above|about|\w+ than|up to|at least) \W?)\d"
+_START = r"^\s*(?:\P{L}*(?:[A-Z]{2,3}\W*)?|약 ?|(?i:under|below|over|above|about|\w+ than|up to|at least) \W?)\d"
 _CURRENCY = r"(?:US)?[\p{Sc}\\]|KRW|USD|EUR|GBP|JPY"
 _BEFORE = rf"^[-+(]? ?(?:{_CURRENCY})? ?-?"
 _AFTER = rf"(?:[eE][-+]?[0-9]+)? ?(?:[\p{{L}}\p{{Sc}}%°][\p{{L}}/.]*(?: ?(?:{_CURRENCY}|[원명개건회]))?)?[-)]?$"

@@ -21,6 +21,7 @@ _VALUE = re.compile(r"[-+(₩$€£]{0,2}\.?\d[\d.,:/ T-]*([eE][-+]?\d+)?[%)원]
 _TOTAL = re.compile(r"(grand )?totals?|sum|합\s*계|총\s*계|총\s*합계?|계", re.IGNORECASE)
 _SUBTOTALS = ("소계", "소 계", "Subtotal", "subtotal", "SUBTOTAL")
 _POLITE_ENDING = re.compile(r"([어아해예에네세돼져려와워나라데고군]요|니다)[\Wㄱ-ㅣ]*$")
+_CASUAL = re.compile(r"[ㄱ-ㅣ\U0001F300-\U0001FAFF]|([!~]|\^\^|\.\.)$")  # as no header is written
 _REQUEST = re.compile(r"(주세요|바랍니다|부탁드립니다|나요|가요)\W*$")
 # What a questionnaire asks and a customer hardly does.
 _INSTRUCTION = re.compile(
@@ -110,12 +111,18 @@ def _is_sentence(cell: str) -> bool:
     return len(cell.split()) > 3 and cell[-1] in ".!요다" and not named
 
 
+def _is_name(cell: str) -> bool:
+    named = (pattern.search(words.key(cell)) for pattern in (words.COMMENT, words.TITLE, words.NAME, words.CODED))
+    return any(named) or bool(words.QUESTION.search(cell) or re.fullmatch(r"[a-z]+(_\w+)+", cell))
+
+
 def _has_comment(row: dict[int, str], body: list[dict[int, str]]) -> bool:
     """Whether a row is somebody's answer. A survey's statement ("만족합니다") has few different answers below it."""
     if any(map(_INSTRUCTION.search, row.values())):
         return False
     if len(row) == 1:
-        return _is_sentence(*row.values())
+        (cell,) = row.values()
+        return _is_sentence(cell) or (not _is_name(cell) and (row in body or bool(_CASUAL.search(cell))))
     stated = (j for j, cell in row.items() if _POLITE_ENDING.search(cell) and not _REQUEST.search(cell))
     varied = (j for j in stated if len({below.get(j) for below in body}) > max(8, len(body) / 2))
     return any(_is_sentence(row[j]) for j in varied)
@@ -140,11 +147,12 @@ def find_header(head: Sequence[Cells], header_row: int | None = None) -> Header:
                 f"Row {header_row} cannot be the header. Give a filled row from 1 to {len(rows)}, or 0 for none."
             )
         return Header(head[header_row - 1] if header_row else [], header_row, ())
-    if survey := survey_header(rows):
-        questions, height = survey
-        note = f"The first {height} rows are a survey's header, and were joined into the questions' names."
-        return Header([questions.get(j) for j in range(max(questions) + 1)], height, (note,))
     top = _top(rows)
+    for start in range(top + 1):
+        if survey := survey_header(rows[start:]):
+            questions, end = survey[0], start + survey[1]
+            note = f"Rows {start + 1} to {end} are a survey's header, and were joined into the questions' names."
+            return Header([questions.get(j) for j in range(max(questions) + 1)], end, (note,))
     notes = []
     if any(rows[:top]):
         notes.append(f"The table starts on row {top + 1}; the rows above it were taken as a title.")
@@ -157,6 +165,8 @@ def find_header(head: Sequence[Cells], header_row: int | None = None) -> Header:
         names = lower if len(set(lower.values())) > len(set(upper.values())) else upper
         cells = [names.get(j) or upper.get(j) or lower.get(j) for j in range(max(*upper, *lower) + 1)]
         return Header(cells, top + 2, (*notes, f"Rows {top + 1} and {top + 2} were both taken as the header."))
+    if len(rows[top]) == 1 and not columns and all(len(row) == 1 for row in body) and not _is_name(*rows[top].values()):
+        notes.append("The first line was taken as the column's name. If it is an answer, add --header-row 0.")
     return Header(head[top], top + 1, tuple(notes))
 
 

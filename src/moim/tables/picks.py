@@ -1,4 +1,4 @@
-"""The choices that compare columns with one another: which holds the comments, if any, and which the rating."""
+"""The choices that compare columns with one another: the comments, if there are any, the rating and the date."""
 
 import math
 from collections.abc import Sequence
@@ -32,14 +32,19 @@ def find_comments(columns: Candidates, *, beside: bool) -> tuple[str | None, lis
     closed = numbers + sum(column.kind == "category" for _, column in columns)
     prose = [p for p, column in columns if column.kind == "text"]
     plain = [p for p, c in columns if p.is_words and not c.form and c.reason != "metadata" and c.kind != "date"]
+    if any(
+        p.named(words.COMMENT) and not p.is_reply
+        for p, c in columns
+        if c.kind in ("text", "empty") or _are_short_comments(p)
+    ):
+        # Staff write more than customers do.
+        prose, plain = ([p for p in each if not p.is_reply] for each in (prose, plain))
     if not prose and numbers < _TABLE and closed - numbers < _MEASURED:
         prose = [p for p in plain if _are_short_comments(p)]
     if not prose and not numbers and closed < 2:
         # With nothing else to go by, even short or repeated answers are the comments.
         alone = len(columns) == 1 and not beside
         prose = [p for p in plain if p.distinct and (alone or p.named(words.COMMENT) or p.length > 1)]
-    if any(p.named(words.COMMENT) and not p.is_reply for p in prose):
-        prose = [p for p in prose if not p.is_reply]  # staff write more than customers do
     prose.sort(key=_worth, reverse=True)
     survey = is_survey(columns)
 
@@ -62,7 +67,7 @@ def find_comments(columns: Candidates, *, beside: bool) -> tuple[str | None, lis
 def _are_short_comments(p: Profile) -> bool:
     """For answers that repeat as a category's values do: the header is a plain name for comments, not a question."""
     named = any(found.end() == len(p.key) for found in words.COMMENT.finditer(p.key))
-    if not named or p.distinct < 3 or _is_worded(p):
+    if not (named and p.is_words) or p.distinct < 3 or _is_worded(p):
         return False
     asked = p.is_question or len(p.key.split()) > 3 or p.key.endswith(("answer", "response", "응답"))
     return (p.has_many or not asked) and n_words(p.sample.unique()) > 1
@@ -103,3 +108,9 @@ def _are_ratings(p: Profile, evident: bool) -> bool:
     return len(values) > 0 and (
         evident or (len(values) >= p.filled / 2 and values.min() >= 0 and 1 < values.max() <= 100)
     )
+
+
+def rank_dates(columns: Sequence[Profile]) -> list[str]:
+    """In the file's order, except that the dates of replies, edits and ends, and mostly blank ones, come last."""
+    ranked = sorted(columns, key=lambda p: (p.cells.count() < len(p.cells) / 2, p.is_reply or p.named(words.EDITED)))
+    return [p.cells.name for p in ranked]

@@ -47,7 +47,9 @@ def read_ratings(cells: pl.Series) -> pl.Series:
         return values.set(~values.is_finite().fill_null(True), None)
     text = as_text(cells)
     distinct = text.filter(text.str.len_bytes() <= _LONGEST).unique()
-    values = pl.Series([_rating(_plain(cell)) for cell in distinct], dtype=pl.Float64)
+    plain = distinct.str.strip_chars().cast(pl.Float64, strict=False)
+    read = (_rating(_plain(cell)) if figure is None else figure for cell, figure in zip(distinct, plain, strict=True))
+    values = read_ratings(pl.Series(list(read), dtype=pl.Float64))
     return text.replace_strict(distinct, values, default=None, return_dtype=pl.Float64)
 
 

@@ -14,7 +14,7 @@ from moim.tables import words
 from moim.tables.columns import Column, Role, ambiguous_date, parsed, vector_parts
 from moim.tables.gate import withheld
 from moim.tables.numbers import plain_numbers
-from moim.tables.picks import find_comments, find_rating, is_survey
+from moim.tables.picks import find_comments, find_rating, is_survey, rank_dates
 from moim.tables.profile import Profile, profiles
 from moim.tables.rules import ruled
 from moim.tables.table import Table, column_names
@@ -176,7 +176,8 @@ def choose_roles(
     found |= {name: replace(found[name], role="unused", reason=reason) for name, reason in closed.items()}
     free = [name for name in found if name not in closed and name not in excluded and name not in (text, label)]
 
-    found |= _dated(seen, [date] if date else [n for n in free if found[n].kind == "date"], notes, given=bool(date))
+    dates = [date] if date else rank_dates([seen[name] for name in free if found[name].kind == "date"])
+    found |= _dated(seen, dates, notes, given=bool(date))
     free = [name for name in free if found[name].role != "date" and (name in chosen or name == rating or not chosen)]
     candidates = [(seen[name], found[name]) for name in free if name != rating]
     comments, others = (text, []) if text else find_comments(candidates, beside=bool(closed) and not chosen)

@@ -70,6 +70,7 @@ DATE = re.compile(
     r"\b(date|datetime|timestamp|created|updated|posted|joined|registered|signup|dt|ts)\b| at$|^(at|time|day)$|"
     r"날짜|일자|일시|[^요]일$"
 )
+EDITED = re.compile(r"\b(update|modif|edit|due|expir|end\b)|수정|갱신|만료|종료")
 PERIOD = re.compile(r"^(year|yr|month|quarter|연도|년도|년|월|분기)$")
 IDENTIFIER = re.compile(
     r"(^| )(id|uuid|guid|no|number|code|cd|key|seq|sku|zip|zipcode|postcode|phone|tel|#)$|^id |"
