@@ -104,12 +104,13 @@ def test_edits_are_logged_and_replay_to_the_same_levels(fitted, tmp_path):
     assert groupings["recommended"].topics == model.grouping.topics == edited.grouping.topics
 
 
-def test_a_model_that_counted_main_topics_alone_is_compared_on_them(fitted, comments, tmp_path):
-    state = read_archive(path := fitted("korean").save(tmp_path / "model.moim"), dict)
+def test_a_model_that_counted_main_topics_alone_is_compared_on_them(comments, tmp_path):
+    fit = moim.analyze(comments, n_groups=9)
+    state = read_archive(path := fit.save(tmp_path / "model.moim"), dict)
     write_archive({k: v for k, v in state.items() if k not in ("mentions", "cuts", "edits", "languages")}, path)
     result = moim.load(path).assign(comments)
     assert result.groups["share"].to_list() == pytest.approx(result.groups["share_before"].to_list())
-    assert result.mentions.drop("new_theme").equals(fitted("korean").mentions)
+    assert result.mentions.drop("new_theme").equals(fit.mentions)
 
 
 def test_edits_need_no_refit_and_are_saved(fitted, customers, tmp_path):
@@ -206,12 +207,12 @@ def test_a_pickle_in_a_model_is_never_run(fitted, tmp_path):
 
 def test_a_newer_missing_or_compressed_model_is_named(fitted, tmp_path):
     def newer(members):
-        members["model.json"] = json.dumps({"format": "moim-model", "version": 2})
+        members["model.json"] = json.dumps({"format": "moim-model", "version": 3})
 
     path = tmp_path / "model.moim"
     with pytest.raises(moim.MoimError, match="Cannot open"):
         moim.load(path)
-    with pytest.raises(moim.MoimError, match=r"version 2.*Upgrade"):
+    with pytest.raises(moim.MoimError, match=r"version 3.*Upgrade"):
         moim.load(rewritten(fitted("table").save(path), newer))
     with pytest.raises(moim.MoimError, match="compressed"):
         moim.load(rewritten(fitted("table").save(path), dict, zipfile.ZIP_DEFLATED))

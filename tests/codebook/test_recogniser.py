@@ -20,7 +20,7 @@ WORDS = ["great", "parcel", "courier", "refund", "login"]
 
 @dataclass(frozen=True)
 class ByWords:
-    KIND, VERSION, n_leaves = "words", 1, len(WORDS)
+    KIND, n_leaves = "words", len(WORDS)
     width: int
 
     def recognise(self, features):
@@ -44,7 +44,7 @@ class ByWords:
         return cls(state["width"])
 
 
-def draft_by_words(features, options):
+def draft_by_words(features, encoder, options):
     recogniser = ByWords(features.matrix.shape[1])
     fine = tuple(Topic(i, word, 1, (word,), general=i == 0) for i, word in enumerate(WORDS))
     broad = (fine[0], Topic(1, "", 1, ("parcel", "courier")), *fine[3:])
@@ -71,6 +71,8 @@ def reviews(monkeypatch):
 def check_counts(result, reviews):
     for group, topic in zip(result.summary["groups"], result.model.grouping.topics, strict=False):
         says = pl.col("text").str.contains("|".join(topic.words))
+        if topic.general:
+            says &= ~pl.col("text").str.contains("|".join(WORDS[1:]))
         assert group["mentions"] == reviews.filter(says).height
         assert group["share"] == pytest.approx(group["mentions"] / 399)
         by_day = reviews.group_by("day").agg(says.mean()).sort("day")["text"]

@@ -218,7 +218,8 @@ def test_bank_reviews_give_topics_to_act_on(data_file):
     assert [
         word for word in ("신분증", "배터리", "지문", "인증서", "알림") if word not in " ".join(groups["name"])
     ] == []
-    assert groups["share"].max() <= 0.25
+    assert groups["size"].max() <= 0.25 * groups["size"].sum()
+    assert groups.sort("mentions")["name"][-1].startswith("실행 안 됨")
 
 
 def test_next_months_codes_may_lose_their_zeros_and_unusable_columns_are_named():

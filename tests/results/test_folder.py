@@ -4,7 +4,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import moim
-from moim.codebook.archive import read_archive, write_archive
+from moim.codebook.archive import VERSIONS, read_archive, write_archive
 
 
 def assert_same(a, b):
@@ -34,7 +34,7 @@ def test_an_opened_result_has_the_edits_made_to_its_model_since(fitted, comments
     assert result.mentions.equals(moim.load(tmp_path).assign(comments[:50]).mentions)
 
 
-def test_what_cannot_be_opened_is_named(fitted, tmp_path):
+def test_what_cannot_be_opened_is_named(fitted, tmp_path, monkeypatch):
     with pytest.raises(moim.MoimError, match=r"no rows\.moim"):
         moim.open(tmp_path)
     path = fitted("table").write(tmp_path) / "rows.moim"
@@ -43,7 +43,9 @@ def test_what_cannot_be_opened_is_named(fitted, tmp_path):
     fitted("english").save(tmp_path / "model.moim")
     with pytest.raises(moim.MoimError, match="another model"):
         moim.open(tmp_path)
-    write_archive({}, path, kind="result", version=2)
+    with monkeypatch.context() as later:
+        later.setitem(VERSIONS, "result", VERSIONS["result"] + 1)
+        write_archive({}, path, kind="result")
     with pytest.raises(moim.MoimError, match="Upgrade"):
         moim.open(tmp_path)
 

@@ -17,7 +17,7 @@ from moim.core.types import Array, State
 T = TypeVar("T")
 
 # The newest version of each kind of file that this release reads.
-VERSIONS = {"model": 1, "result": 1}
+VERSIONS = {"model": 2, "result": 1}
 _CURES = {
     "model": "Copy it again, or make a new one with moim analyze.",
     "result": "Run moim assign on the data again.",
@@ -25,7 +25,7 @@ _CURES = {
 _ARRAY = "$array"
 
 
-def write_archive(state: State, path: Path, *, kind: str = "model", version: int = 1) -> None:
+def write_archive(state: State, path: Path, *, kind: str = "model") -> None:
     """The same state always gives the same bytes."""
     with zipfile.ZipFile(path, "w") as archive:
 
@@ -37,7 +37,7 @@ def write_archive(state: State, path: Path, *, kind: str = "model", version: int
                 np.save(member, np.asarray(value, order="C"), allow_pickle=False)
             return {_ARRAY: name}
 
-        index = {"format": f"moim-{kind}", "version": version, "written_by": f"moim {__version__}", kind: state}
+        index = {"format": f"moim-{kind}", "version": VERSIONS[kind], "written_by": f"moim {__version__}", kind: state}
         text = json.dumps(index, default=store, ensure_ascii=False, allow_nan=False)
         archive.writestr(zipfile.ZipInfo(f"{kind}.json"), text.encode(errors="backslashreplace"))
 

@@ -24,7 +24,6 @@ class AnchorRecogniser:
     """`cuts` give each leaf's topic at each level, as fitted: what counts as a second topic depends on the level."""
 
     KIND: ClassVar[str] = "anchors"
-    VERSION: ClassVar[int] = 1
 
     anchors: Anchors
     coordinates: Array  # of the anchors
@@ -44,13 +43,14 @@ class AnchorRecogniser:
     def from_placement(self, features: Features, placement: Placement) -> Recognition:
         rows = np.arange(len(features.matrix))
         mentions = Mentions.of(rows, placement.leaf, confidence=np.clip(placement.confidence, 0, 1))
-        if features.texts is None:
+        if features.encoded is None:
             mentions = replace(mentions, row=features.first.astype(np.int32))
         else:
             seconds = (self._second(features.matrix, placement.leaf, level) for level in self.cuts)
             mentions = Mentions.joined([mentions, *seconds]).take(features.inverse)
-            lengths = features.texts.str.len_chars().fill_null(0).to_numpy().astype(np.int32)
-            mentions = replace(mentions, end=lengths[mentions.row])
+            lengths = np.array([[0, len(text)] for text in features.encoded.texts], np.int32).reshape(-1, 2)
+            start, end = features.encoded.source_spans(mentions.row, lengths[features.inverse[mentions.row]]).T
+            mentions = replace(mentions, start=start, end=end)
         return Recognition(
             mentions,
             coordinates=features.spread(place(placement.neighbors, self.coordinates), np.nan),
@@ -96,7 +96,7 @@ class AnchorRecogniser:
             and np.isfinite(self.coordinates).all()
             and anchors.leaf.dtype.kind == "i"
             and 0 <= anchors.leaf.min() <= anchors.leaf.max() < self.n_leaves
-            and anchors.fence > 0
+            and anchors.fence > 0 < anchors.sharpness < 100
             and all(cut.shape == (self.n_leaves,) for cut in self.cuts.values())
             and all(cut.min() == 0 and cut.max() + 1 == len(np.unique(cut)) for cut in self.cuts.values())
         )

@@ -111,7 +111,7 @@ class Codebook:
         return path
 
     def write(self, path: Path) -> None:
-        write_archive(self.state(), path, version=self.coder.recogniser.VERSION)
+        write_archive(self.state(), path)
 
     @classmethod
     def read(cls, path: Path) -> Self:

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from moim.codebook.by_anchors import AnchorRecogniser
+from moim.codebook.by_cues import CueRecogniser
 from moim.codebook.recogniser import Recogniser, Recognition
 from moim.core.types import State
 from moim.features.encoding import Encoder, Features, encode, encoder_from_state
 from moim.tables.roles import Roles
 from moim.tables.table import Table
 
-RECOGNISERS: dict[str, type[Recogniser]] = {AnchorRecogniser.KIND: AnchorRecogniser}
+RECOGNISERS: dict[str, type[Recogniser]] = {kind.KIND: kind for kind in (AnchorRecogniser, CueRecogniser)}
 
 
 @dataclass(frozen=True)

@@ -72,10 +72,15 @@ class Mentions:
         return found
 
     def at(self, grouping: Grouping, level: str | None) -> "Mentions":
-        """The mentions of a level's topics. With no `level`, lines that belong to one level only are left out."""
+        """The mentions of a level's topics. With no `level`, lines that belong to one level only are left out.
+
+        A row is in the general group only if it has no other mention.
+        """
         held = np.isin(self.level, (EVERY_LEVEL, LEVELS.index(level) if level else EVERY_LEVEL))
         lines = self if held.all() else self[held]
-        return lines._regrouped(np.append(grouping.of_leaf, -1)[lines.group])
+        lines = lines._regrouped(np.append(grouping.of_leaf, -1)[lines.group])
+        general = np.array([*(topic.general for topic in grouping.topics), False])[lines.group] & (lines.theme < 0)
+        return lines[~(general & np.isin(lines.row, lines.row[~general]))] if general.any() else lines
 
     def with_themes(self, n_topics: int) -> "Mentions":
         """After `at`: a mention of a new theme counts under the theme, and themes follow the level's topics."""

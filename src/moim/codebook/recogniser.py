@@ -39,7 +39,6 @@ class Recogniser(Protocol):
     """Finds the leaves that rows mention. To add one, list it in `coder.RECOGNISERS`."""
 
     KIND: ClassVar[str]  # its name in the model file
-    VERSION: ClassVar[int]  # of the first model format that has it
 
     @property
     def n_leaves(self) -> int: ...

@@ -39,20 +39,19 @@ class Anchors:
     confidence: Array
     spacing: Array
     fence: float
+    sharpness: float = 2.0  # an anchor's say falls with this power of its distance
 
     @classmethod
     def build(cls, X: Array, graph: Neighbors, leaf: Array, group: Array, confidence: Array) -> "Anchors":
         spacing, fence = np.zeros(len(X), np.float32), LOWEST_FENCE
         if len(X) > 1:
             spacing = graph.distances[:, :VOTERS].mean(axis=1)
-            strangeness = _strangeness(spacing, spacing[graph.indices[:, :VOTERS]])
-            low, high = np.quantile(np.log(strangeness + _TINY), [0.25, 0.75])
-            fence = max(fence, float(np.exp(high + FENCE_IQRS * (high - low))))
+            fence = fence_of(spacing, spacing[graph.indices[:, :VOTERS]])
         leaf, group = leaf.astype(np.int32), group.astype(np.int32)
         return cls(NeighborIndex.build(X), leaf, group, confidence.astype(np.float32), spacing, fence)
 
     def assign(self, X: Array) -> Placement:
-        """The nearest anchors vote by inverse squared distance, so a copy of an anchor gets that anchor's answer."""
+        """The nearest anchors vote by a power of inverse distance, so a copy of an anchor gets that anchor's answer."""
         neighbors = self.index.query(X, VOTERS)
         leaf, (confidence, strangeness) = np.empty(len(X), np.int32), np.empty((2, len(X)), np.float32)
 
@@ -65,7 +64,7 @@ class Anchors:
         return Placement(leaf, confidence, strangeness > self.fence, strangeness, neighbors)
 
     def _poll(self, near: Array, distances: Array) -> tuple[Array, Array, Array]:
-        weights = np.square((distances[:, :1] + _TINY) / (distances + _TINY))
+        weights = ((distances[:, :1] + _TINY) / (distances + _TINY)) ** self.sharpness
         groups, rows = self.group[near], np.arange(len(near))
 
         winner = np.zeros(len(near), np.intp)
@@ -86,6 +85,12 @@ class Anchors:
     def from_state(cls, state: State) -> "Anchors":
         state = {**state, "index": NeighborIndex.from_state(state["index"])}
         return cls(**state)
+
+
+def fence_of(reach: Array, spacings: Array) -> float:
+    """The strangeness past which a row is an outlier, from the fitted rows' reach and their anchors' spacings."""
+    low, high = np.quantile(np.log(_strangeness(reach, spacings) + _TINY), [0.25, 0.75])
+    return max(LOWEST_FENCE, float(np.exp(high + FENCE_IQRS * (high - low))))
 
 
 def _strangeness(reach: Array, spacings: Array) -> Array:

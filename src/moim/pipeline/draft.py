@@ -42,8 +42,8 @@ class Draft:
     second_look: SecondLook | None = None
 
 
-def draft_topics(features: Features, options: Options) -> Draft:
-    """By the consensus of whole rows."""
+def draft_groups(features: Features, options: Options) -> Draft:
+    """By the consensus of whole rows. Comments have a verdict of their own, so theirs is not worked out here."""
     policy, seed = ROWS if features.texts is None else COMMENTS, options.random_state
 
     def vote(rows: Array, counts: Array) -> Consensus:

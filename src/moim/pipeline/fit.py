@@ -18,7 +18,8 @@ from moim.features.table import TableEncoder
 from moim.features.table_layout import Layout
 from moim.features.text.encoder import fit_text
 from moim.pipeline.choices import decide_roles
-from moim.pipeline.draft import Draft, draft_topics
+from moim.pipeline.draft import Draft, draft_groups
+from moim.pipeline.draft_topics import draft_topics
 from moim.pipeline.languages import language_shares
 from moim.pipeline.sources import Census, Sample, Source
 from moim.report.data import Treatment
@@ -38,7 +39,10 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
         )
 
     def draft_and_code(features: Features, *, look_again: bool) -> tuple[Draft, Coder, Census]:
-        draft = draft_topics(features, options)
+        if isinstance(encoder, TableEncoder):
+            draft = draft_groups(features, options)
+        else:
+            draft = draft_topics(features, encoder, options)
         coder, found = Coder(roles, encoder, draft.recogniser), draft.found
         totals = Totals.of(
             found.mentions, empty=found.empty, outliers=found.outliers, dates=features.column(roles.date)
@@ -98,6 +102,7 @@ def _fit_features(source: Source, sample: Sample, roles: Roles, options: Options
             words=options.words,
             stop_words=options.stop_words,
             seed=options.random_state,
+            whole=options.n_groups is not None,
         )
         return text_encoder, Features(frame, encoded.matrix, encoded.inverse, encoded, frame[roles.text])
     if options.model or options.words or options.stop_words or sample.vectors is not None:

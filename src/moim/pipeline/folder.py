@@ -83,7 +83,7 @@ class Folder:
         state, count = coder.state() | {"guides": dict(guides)}, len(self.runner.partitions)
         self.work = self.work.with_name(joblib.hash(state))
         with staged(self.work) as scratch:
-            write_archive(state, scratch / tasks.CODER_FILE, version=coder.recogniser.VERSION)
+            write_archive(state, scratch / tasks.CODER_FILE)
 
         def merged(a: Coded, b: Coded) -> Coded:
             suspects = Drawn.joined([a.suspects, b.suspects]).lowest(SECOND_LOOK_ROWS)

@@ -22,12 +22,12 @@ ODD = [
     "👨‍👩‍👧‍👦",
     "좋\ud800아요",
     "nul\0byte",
-    "</script><b>x</b>",
+    "</script><b>bold</b>",
     "=_= 별로",
     "+1",
-    "@me",
+    "@me 별로",
 ]
-ODD += ["ㅋㅋㅋㅋ", "the", "配送が遅い", "доставка", "https://example.com/a", "#맛집", "ᄀ", "\u0301a"]
+ODD += ["ㅋㅋㅋㅋ", "the", "配送が遅い", "доставка", "see https://example.com/a", "#맛집", "ᄀ", "\u0301a"]
 
 
 def rows(encoded):
@@ -159,10 +159,11 @@ def test_long_documents_group_by_subject(case):
 
 def test_a_script_without_spaces_groups_by_subject():
     subjects = [("配送速度", "快递配送"), ("味道口感", "菜品味道"), ("登录密码", "账号登录")]
-    texts = [start + end for starts in subjects for start in starts for end in ("不好", "有问题", "太差了", "一般")]
+    endings = ("不好", "有问题", "太差了", "一般", "还行")  # a word is learnt once five comments hold it
+    texts = [start + end for starts in subjects for start in starts for end in endings]
     encoder, encoded = fit_text(texts)
     assert encoder.language == "other"
-    assert agreement(encoded, np.repeat(range(3), 8)) == 1
+    assert agreement(encoded, np.repeat(range(3), 10)) == 1
 
 
 def test_the_state_holds_no_word_of_a_comment(korean):

@@ -11,6 +11,7 @@ import numpy as np
 from moim.core.privacy import mask
 from moim.core.rows import row_hashes
 from moim.core.types import Array
+from moim.features.text.boilerplate import Boilerplate
 
 # Only this many characters of a comment are read: about eight pages.
 MAX_CHARS = 20_000
@@ -35,14 +36,26 @@ _NO_ANSWER = re.compile(
 _LONGEST_NO_ANSWER = 40
 
 
-def clean(text: str | None) -> str:
-    """`text` in NFC on one line, personal numbers masked; "" if it is blank, punctuation or a way to say "none"."""
+def is_blank(character: str) -> bool:
+    """Whether `clean` may drop it."""
+    return bool(_INVISIBLE.match(character) or _BLANK.match(character))
+
+
+def _space(found: re.Match[str]) -> str:
+    return "\n" if "\n" in found[0] else " "
+
+
+def clean(text: str | None, *, lines: bool = False) -> str:
+    """`text` in NFC with personal details masked; "" if it is blank, punctuation or a way to say "none".
+
+    It is put on one line, unless `lines`.
+    """
     if not isinstance(text, str):
         return ""
     text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text.strip()[: 4 * MAX_CHARS]))
     if _FOLDABLE.search(text):
         text = text.translate(_PLAIN)
-    text = mask(_BLANK.sub(" ", text).strip())[:MAX_CHARS]
+    text = mask(_BLANK.sub(_space if lines and "\n" in text else " ", text).strip())[:MAX_CHARS]
     content = _NOT_CONTENT.sub("", text)
     return "" if len(content) <= _LONGEST_NO_ANSWER and _NO_ANSWER.fullmatch(content.lower()) else text
 
@@ -55,11 +68,15 @@ class Answers:
     first: Array  # an input row that holds each text
     inverse: Array  # each input row's position in `texts`; -1 for an empty answer
     counts: Array
+    sources: Sequence[str]  # each input row's text with its boilerplate blanked
 
 
-def distinct_answers(texts: Sequence[str | None], vectors: Array | None, seed: int) -> Answers:
+def distinct_answers(
+    texts: Sequence[str | None], vectors: Array | None, seed: int, boilerplate: Boilerplate | None
+) -> Answers:
     """Clean and collapse `texts`. Equal texts that come with different vectors stay apart."""
-    cleaned = {text: clean(text) for text in set(texts)}
+    blanked = {text: boilerplate.blanked(text) if boilerplate and text else text or "" for text in set(texts)}
+    cleaned = {text: clean(source, lines=boilerplate is not None) for text, source in blanked.items()}
     salt = str(seed).encode()
     digests = {text: blake2b(salt + text.encode(), digest_size=8).digest() for text in cleaned.values()}
     rows = np.flatnonzero([bool(cleaned[text]) for text in texts])
@@ -69,4 +86,5 @@ def distinct_answers(texts: Sequence[str | None], vectors: Array | None, seed: i
     _, first, found, counts = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
     inverse = np.full(len(texts), -1)
     inverse[rows] = found
-    return Answers([cleaned[texts[row]] for row in rows[first].tolist()], rows[first], inverse, counts)
+    distinct = [cleaned[texts[row]] for row in rows[first].tolist()]
+    return Answers(distinct, rows[first], inverse, counts, [blanked[text] for text in texts])

@@ -1,6 +1,6 @@
 """Comments in, unit vectors out, the same today and next month."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from zlib import crc32
@@ -12,11 +12,14 @@ from moim.core.progress import stage
 from moim.core.threads import serial_blas
 from moim.core.types import Array, State
 from moim.features.text import korean, recipes
+from moim.features.text.boilerplate import Boilerplate
 from moim.features.text.clean import Answers, clean, distinct_answers
+from moim.features.text.genre import Genre, genre_of
 from moim.features.text.models import ENGLISH_MODEL, is_onnx
 from moim.features.text.phrases import Phrase, find_phrases
+from moim.features.text.spans import source_spans
 from moim.features.text.views import Batch, View, scatter, unit, view_from_state, view_state
-from moim.features.text.words import Tokens, Word, collect, english_share, mostly_latin, plain_word, split, stem
+from moim.features.text.words import Tokens, Word, collect, english_share, located, mostly_latin, plain_word, stem
 
 # Views are learnt from at most this many comments and words; more no longer moves them.
 _FIT_COMMENTS, _FIT_WORDS = 60_000, 1_500_000
@@ -35,6 +38,7 @@ class Encoded(Answers):
 
     matrix: Array
     tokens: Tokens
+    genre: Genre = "plain"  # as a fit is to treat them
     _phrases: dict[int, list[Phrase]] = field(default_factory=dict, repr=False)
     # Equal phrases share one object, which spares memory and the garbage collector.
     _shared: dict[Phrase, Phrase] = field(default_factory=dict, repr=False)
@@ -44,6 +48,11 @@ class Encoded(Answers):
         if row not in self._phrases:
             self._phrases[row] = [self._shared.setdefault(p, p) for p in find_phrases(self.tokens.sentence(row))]
         return self._phrases[row]
+
+    def source_spans(self, rows: Array, spans: Array) -> Array:
+        """Spans (n, 2) of the cleaned comments of these ascending input rows, as spans of their cells."""
+        cleaned = [self.texts[comment] if comment >= 0 else "" for comment in self.inverse.tolist()]
+        return source_spans(cleaned, self.sources, rows, spans)
 
 
 @dataclass(frozen=True)
@@ -69,6 +78,7 @@ class TextEncoder:
     stop_words: tuple[str, ...] = ()
     needs_vectors: bool = False
     seed: int = 0
+    boilerplate: Boilerplate | None = None  # a version 1 model has none, and reads a comment whole, on one line
 
     def encode(self, texts: Sequence[str | None], vectors: Array | None = None) -> Encoded:
         """The vectors of `texts`. Pass `vectors` if, and only if, the fit had them."""
@@ -80,22 +90,24 @@ class TextEncoder:
 
     def _read(self, texts: Sequence[str | None], vectors: Array | None, title: str = "") -> tuple[Answers, Batch]:
         vectors = None if vectors is None else _checked(vectors, len(texts))
-        answers = distinct_answers(texts, vectors, self.seed)
+        answers = distinct_answers(texts, vectors, self.seed, self.boilerplate)
         stop_terms = {*self.stop_words, *(stem(word.lower()) for word in self.stop_words)}
 
         def describe(raw: str | korean.Morpheme) -> Word:
             return plain_word(raw, stop_terms) if isinstance(raw, str) else korean.korean_word(raw, stop_terms)
 
         tokens = collect(self._sentences(answers.texts, title), describe)
-        return answers, Batch(answers.texts, tokens, None if vectors is None else vectors[answers.first])
+        # The stars of a mask would set a comment apart in the eyes of a sentence model.
+        read = [text.replace("*", "") or text for text in answers.texts] if self.boilerplate else answers.texts
+        return answers, Batch(read, tokens, None if vectors is None else vectors[answers.first])
 
-    def _sentences(self, texts: Sequence[str], title: str) -> Iterator[list[str] | list[korean.Morpheme]]:
+    def _sentences(self, texts: Sequence[str], title: str) -> Iterator[tuple[Sequence[Hashable], list[int]]]:
         in_korean = [bool(korean.HANGUL.search(text)) for text in texts]
         analysed = korean.morphemes([text for text, yes in zip(texts, in_korean, strict=True) if yes], self.words)
         for done, (text, yes) in enumerate(zip(texts, in_korean, strict=True), 1):
             if title and done % _PROGRESS_STEP == 0:
                 stage(f"{title} · {done / len(texts):.0%}")
-            yield next(analysed) if yes else split(text)
+            yield next(analysed) if yes else located(text)
 
     def _encode(self, answers: Answers, batch: Batch, ready: dict[int, Array]) -> Encoded:
         """`ready` holds, by position, the output of blocks that is already known for all comments in their scope."""
@@ -114,10 +126,10 @@ class TextEncoder:
         matrix[blank] = scatter(np.array([crc32(batch.texts[row].encode()) for row in blank.tolist()]), matrix.shape[1])
         for start in range(0, len(matrix), 10_000):
             matrix[start : start + 10_000] = unit(matrix[start : start + 10_000])
-        return Encoded(answers.texts, answers.first, answers.inverse, answers.counts, matrix, batch.tokens)
+        return Encoded(**vars(answers), matrix=matrix, tokens=batch.tokens)
 
     def state(self) -> State:
-        """What a saved model keeps. The only words in it are those that the user listed."""
+        """What a saved model keeps. The only words in it are the boilerplate's and those that the user listed."""
         return {
             "language": self.language,
             "blocks": [{"weight": b.weight, "scope": b.scope, "view": view_state(b.view)} for b in self.blocks],
@@ -125,6 +137,7 @@ class TextEncoder:
             "stop_words": list(self.stop_words),
             "needs_vectors": self.needs_vectors,
             "seed": self.seed,
+            "boilerplate": self.boilerplate and self.boilerplate.state(),
         }
 
     @classmethod
@@ -132,8 +145,15 @@ class TextEncoder:
         blocks = tuple(Block(view_from_state(b["view"]), float(b["weight"]), str(b["scope"])) for b in state["blocks"])
         if not 0 < sum(block.view.width for block in blocks) <= _WIDEST:
             raise ValueError("the text encoder has no columns, or too many")
-        words, stop_words = _listed(state["words"]), _listed(state["stop_words"])
-        return cls(str(state["language"]), blocks, words, stop_words, bool(state["needs_vectors"]), int(state["seed"]))
+        return cls(
+            language=str(state["language"]),
+            blocks=blocks,
+            words=_listed(state["words"]),
+            stop_words=_listed(state["stop_words"]),
+            needs_vectors=bool(state["needs_vectors"]),
+            seed=int(state["seed"]),
+            boilerplate=Boilerplate.from_state(state["boilerplate"]) if state.get("boilerplate") else None,
+        )
 
 
 def _runs(tokens: Tokens, rows: Array) -> list[Array]:
@@ -174,15 +194,19 @@ def fit_text(
     words: Sequence[str] = (),
     stop_words: Sequence[str] = (),
     seed: int = 0,
+    whole: bool = False,
 ) -> tuple[TextEncoder, Encoded]:
     """Learn how to encode comments like `texts`, and encode them. The order of `texts` changes nothing.
 
     `model` is a sentence-transformers name or folder, a folder with the English model, or "none". `vectors` are the
     user's own, one row for each text. `words` are kept whole in Korean; `stop_words` neither group nor name.
+    Reviews get only light vectors, unless they are to be grouped `whole`.
     """
     if vectors is not None and model not in (None, "none"):
         raise MoimError("Both vectors and a model were given: pass one of them")
-    encoder = TextEncoder("other", (), _listed(words), _listed(stop_words), vectors is not None, seed)
+    encoder = TextEncoder(
+        "other", (), _listed(words), _listed(stop_words), vectors is not None, seed, Boilerplate.of(texts)
+    )
     stage(title := "Reading the comments")
     answers, batch = encoder._read(texts, vectors, title)
     if not answers.texts:
@@ -193,15 +217,20 @@ def fit_text(
     n_fitted = min(_FIT_COMMENTS, int(np.searchsorted(batch.tokens.bounds[:-1], _FIT_WORDS)))
     blocks: list[Block] = []
     ready: dict[int, Array] = {}
+    whole = whole or vectors is not None or not (model in (None, "none") or is_onnx(model))
+    genre = "plain" if whole else genre_of(batch.tokens, answers.texts, language)
+    by_words = genre == "reviews"
     stage("Turning comments into vectors")
     with serial_blas():  # so that the thread count changes no bit
-        for scope, name in _scopes("none" if vectors is not None else model, english).items():
+        for scope, name in _scopes("none" if vectors is not None or by_words else model, english).items():
             rows = _in_scope(answers.texts[:n_fitted], scope)
             if not len(rows):
                 continue
             fitted, share = batch.take(rows), len(rows) / n_fitted
             if fitted.vectors is not None:
                 parts = recipes.from_vectors(fitted.vectors)
+            elif by_words:
+                parts = recipes.from_terms(fitted)
             elif name:
                 parts = recipes.from_model(fitted, name, share, sampled=n_fitted < len(answers.texts))
             else:
@@ -211,7 +240,7 @@ def fit_text(
                     ready[len(blocks)] = part.output
                 blocks.append(Block(part.view, part.weight, scope))
         encoder = replace(encoder, language=language, blocks=tuple(blocks))
-        return encoder, encoder._encode(answers, batch, ready)
+        return encoder, replace(encoder._encode(answers, batch, ready), genre=genre)
 
 
 def _korean_share(texts: Sequence[str]) -> float:

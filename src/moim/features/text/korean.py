@@ -51,10 +51,12 @@ def _kiwi(words: tuple[str, ...] | None = None) -> Any:
         return _analysers[key]
 
 
-def morphemes(texts: Sequence[str], words: tuple[str, ...]) -> Iterator[list[Morpheme]]:
-    """The morphemes of each text. Kiwi's threads work ahead while the caller takes them in."""
+def morphemes(texts: Sequence[str], words: tuple[str, ...]) -> Iterator[tuple[list[Morpheme], list[int]]]:
+    """The morphemes of each text, and their starts. Kiwi's threads work ahead while the caller takes them in."""
     for text, tokens in zip(texts, _kiwi(words).tokenize(texts, normalize_coda=True), strict=True):
-        yield [(t.form, t.tag, 0 if t.oov else t.id, text[t.start - 1] == " ") for t in tokens]
+        starts = [t.start for t in tokens]
+        pairs = zip(tokens, starts, strict=True)
+        yield [(t.form, t.tag, 0 if t.oov else t.id, text[start - 1] == " ") for t, start in pairs], starts
 
 
 def korean_word(morpheme: Morpheme, stop_terms: Collection[str]) -> Word:

@@ -9,6 +9,7 @@ from moim.core.threads import map_blocks
 from moim.core.types import Array
 from moim.features.text import korean
 from moim.features.text.bags import Bag
+from moim.features.text.lexicon import SHARED_BY
 from moim.features.text.views import Batch, MorphemeView, TermView, VectorView, morpheme_bag, unit, whole_numbers
 
 # The most features that a view keeps: each costs about a hundred bytes in a saved model.
@@ -34,8 +35,8 @@ def _weighted(bag: Bag, weights: Array) -> sparse.csr_array:
 
 
 def _main_axes(X: Array, width: int) -> tuple[Array, Array]:
-    """Up to `width` principal axes of centred rows, and the spread along each."""
-    if not X.any():
+    """Up to `width` principal axes of centred rows, and the spread along each. Those of a handful would betray them."""
+    if not X.any() or len(X) < SHARED_BY:
         return np.zeros((X.shape[1], 0), np.float32), np.zeros(0, np.float32)
     size = X.shape[1]
     values, axes = linalg.eigh((X.T @ X).astype(np.float64), subset_by_index=(max(0, size - width), size - 1))
@@ -44,10 +45,11 @@ def _main_axes(X: Array, width: int) -> tuple[Array, Array]:
 
 
 def vector_view(model: str | None, vectors: Array, width: int) -> VectorView:
-    """Principal components of unit vectors. A handful of rows is not centred: two would only ever be opposites."""
+    """Principal components of unit vectors."""
     vectors = unit(vectors)
     center = vectors.sum(axis=0) / (len(vectors) + 1)
-    return VectorView(model, *whole_numbers(_main_axes(vectors - center, width)[0], center))
+    axes = _main_axes(vectors - center, width)[0]
+    return VectorView(model, *whole_numbers(axes if axes.size else np.zeros((len(center), 1)), center))
 
 
 def morpheme_view(batch: Batch, width: int) -> MorphemeView:
@@ -62,7 +64,8 @@ def morpheme_view(batch: Batch, width: int) -> MorphemeView:
     axes, _ = _main_axes(unit(rows @ ((cosines - center) @ to_vectors)), width)
     axes, offset = whole_numbers(to_vectors @ axes, center)
     unknown = _UNKNOWN_SHARE * float(use @ np.linalg.norm(cosines @ axes - offset, axis=1) / (use.sum() + 1))
-    return MorphemeView(marks, axes, offset, shared.keys, weights, unknown)
+    kept = shared.frequencies() >= SHARED_BY
+    return MorphemeView(marks, axes, offset, shared.keys[kept], weights[kept], unknown)
 
 
 def latent_view(name: str, bag: Bag, weights: Array, width: int) -> TermView:

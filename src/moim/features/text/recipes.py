@@ -43,6 +43,12 @@ def from_vectors(vectors: Array) -> list[Part]:
     return [Part(learn.vector_view(None, vectors, _MODEL_WIDTH), 1.0)]
 
 
+def from_terms(batch: Batch) -> list[Part]:
+    """For reviews, whose topics go by words. Their vectors only draw the map, pick examples and tell what is new."""
+    terms = batch.bag("terms").shared(learn.MAX_FEATURES)
+    return [Part(learn.latent_view("terms", terms, np.sqrt(terms.rarity()), _LATENT_WIDTH), 1.0)]
+
+
 def from_words(batch: Batch, share: float, *, korean: bool) -> list[Part]:
     """No sentence model: terms, their contexts, and Kiwi's vectors or, without Korean, the wording."""
     terms = batch.bag("terms").shared(learn.MAX_FEATURES)

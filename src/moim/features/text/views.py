@@ -11,6 +11,7 @@ from moim.core.errors import MoimError
 from moim.core.types import Array, State
 from moim.features.text import korean
 from moim.features.text.bags import BAGS, WORD_BITS, Bag, term_key, word_bag
+from moim.features.text.lexicon import SHARED_BY
 from moim.features.text.models import load_reader
 from moim.features.text.words import Tokens
 
@@ -85,12 +86,14 @@ class TermView:
 
     @classmethod
     def of(cls, name: str, bag: Bag, table: Array, unknown: float) -> "TermView":
-        """Pack `table`, which has a row for each of the bag's keys."""
+        """Pack `table`, which has a row for each of the bag's keys. Keys that few comments hold are not kept."""
         sizes = np.linalg.norm(bag.values @ table, axis=1)
         usual = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
+        kept = bag.frequencies() >= SHARED_BY
+        table = table[kept]
         steps = np.abs(table).max(axis=1, initial=1e-20) / 127
         directions = np.rint(table / steps[:, None]).astype(np.int8)
-        return cls(name, bag.keys, directions, (steps / usual).astype(np.float32), unknown)
+        return cls(name, bag.keys[kept], directions, (steps / usual).astype(np.float32), unknown)
 
     @property
     def width(self) -> int:

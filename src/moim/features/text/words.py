@@ -5,7 +5,7 @@ import unicodedata
 from array import array
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ _CONTRACTION = re.compile(r"\b(?:(can)'?(?:no)?t|(wo)n'?t|(do|does|did|is|was|ha
 _CLITIC = re.compile(r"(?<=\w)'(?:s|m|d|ll|re|ve)\b", re.IGNORECASE)
 _ENDING = re.compile(r"(?<=[a-z]{2}[^sui])s$|(?<=[a-z]{3})(?:ing|(?<!e)ed)$|(?<=us)(?:ing|ed)$")
 _TAIL = re.compile(r"(?<=[a-z]{3})e$|(?<=([b-df-hj-np-rtv-z]))\1$")
+_RUN = re.compile(r"[^\s.,!?;]*://\S+|[^\s.,!?;]+|\S")
 _LONGEST_WORD = 40
 
 
@@ -47,6 +48,7 @@ class Tokens:
     words: list[Word]
     ids: Array
     bounds: Array
+    starts: Array  # where each of `ids` begins in its comment
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -58,9 +60,10 @@ class Tokens:
         """These comments, with only the words that they use."""
         lengths = np.diff(self.bounds)[rows]
         bounds = np.concatenate([[0], np.cumsum(lengths)])
-        ids = self.ids[np.repeat(self.bounds[rows] - bounds[:-1], lengths) + np.arange(bounds[-1])]
-        used = np.bincount(ids, minlength=len(self.words)) > 0
-        return Tokens([self.words[i] for i in np.flatnonzero(used).tolist()], (np.cumsum(used) - 1)[ids], bounds)
+        taken = np.repeat(self.bounds[rows] - bounds[:-1], lengths) + np.arange(bounds[-1])
+        used = np.bincount(self.ids[taken], minlength=len(self.words)) > 0
+        words = [self.words[i] for i in np.flatnonzero(used).tolist()]
+        return Tokens(words, (np.cumsum(used) - 1)[self.ids[taken]], bounds, self.starts[taken])
 
 
 class _Numbering(dict[Hashable, int]):
@@ -69,13 +72,14 @@ class _Numbering(dict[Hashable, int]):
         return number
 
 
-def collect(sentences: Iterable[Iterable[Hashable]], describe: Callable[[Any], Word]) -> Tokens:
-    """Number the raw tokens of each sentence, and describe each distinct one once."""
-    numbers, ids, bounds = _Numbering(), array("i"), [0]
-    for sentence in sentences:
+def collect(sentences: Iterable[tuple[Iterable[Hashable], Iterable[int]]], describe: Callable[[Any], Word]) -> Tokens:
+    """Number the raw tokens of each sentence, which come with their starts, and describe each distinct one once."""
+    numbers, ids, starts, bounds = _Numbering(), array("i"), array("i"), [0]
+    for sentence, places in sentences:
         ids.extend(map(numbers.__getitem__, sentence))
+        starts.extend(places)
         bounds.append(len(ids))
-    return Tokens([describe(raw) for raw in numbers], np.asarray(ids), np.array(bounds))
+    return Tokens([describe(raw) for raw in numbers], np.asarray(ids), np.array(bounds), np.asarray(starts))
 
 
 @cache
@@ -93,6 +97,15 @@ def split(text: str) -> list[str]:
     """Words and marks. Scripts written without spaces come as overlapping pairs of characters."""
     tokens: list[str] = _token_pattern().findall(_CLITIC.sub("", _CONTRACTION.sub(_spell_out, text)))
     return tokens if text.isascii() else [piece for token in tokens for piece in _pieces(token)]
+
+
+_split_run = lru_cache(maxsize=1 << 16)(split)
+
+
+def located(text: str) -> tuple[list[str], list[int]]:
+    """What `split` finds, and where the run of characters that holds each starts."""
+    runs = [(_split_run(found[0]), found.start()) for found in _RUN.finditer(text)]
+    return [token for tokens, _ in runs for token in tokens], [start for tokens, start in runs for _ in tokens]
 
 
 def _pieces(token: str) -> Iterator[str]:

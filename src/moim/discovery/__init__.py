@@ -1,0 +1,1 @@
+"""Finds the topics of reviews, where a comment may raise several, by grouping the words that raise them."""

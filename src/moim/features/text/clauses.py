@@ -1,0 +1,167 @@
+"""Comments cut into clauses, the spans that raise one subject each, and the terms that each clause holds."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from moim.core.types import Array
+from moim.features.text import lexicon
+from moim.features.text.words import Tokens, Word, stem
+
+Cue: TypeAlias = tuple[str, ...]
+"""Terms that must all be in one clause."""
+
+NOT = "not"
+"""The term of any negation, in either language."""
+
+_NEGATIONS = lexicon.listed("안 못 않다 못하다 안되다 not no never unable")
+_STOPS = frozenset(".!?;…。")
+_KOREAN_JOINTS = lexicon.listed("고 구 고요 구요 는데 은데 ᆫ데 는데요 은데요 ᆫ데요 지만 며 으며 나 으나 더니 던데")
+_CONTRASTS = lexicon.listed("but however although though whereas except")
+_SUBJECTS = lexicon.listed("the my our their it they we i there")  # after "and" these start a clause
+# A comma ends a clause of this many words; fewer are items of a list.
+_SHORTEST = 3
+_LONGEST_COMPOUND = 3
+
+
+def term_of(word: str) -> str:
+    """The term of a word as a dictionary spells it."""
+    word = word.lower()
+    if word in _NEGATIONS:
+        return NOT
+    if word.isascii():
+        return word.removesuffix("s") if word.removesuffix("s") in lexicon.GERUNDS else stem(word)
+    if len(word) > 3 and word.endswith("하다"):  # Kiwi reads 저렴하다 now as one word, now as two
+        return word[:-2]
+    return lexicon.KOREAN_VARIANTS.get(word, word)
+
+
+def _is_word(word: Word) -> bool:
+    """Whether it is more than a mark, a particle or an ending."""
+    return word.tag not in ("mark", "SW") and not word.tag.startswith(("J", "E", "VCP", "XSV", "XSA"))
+
+
+def _term(word: Word) -> str:
+    if not _is_word(word):
+        return ""
+    lower = word.form.lower()
+    if lower in _NEGATIONS or lower.removesuffix("s") in lexicon.GERUNDS:
+        return term_of(lower)
+    return word.term if word.term.isascii() else term_of(word.term)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Clauses:
+    """Clauses in reading order. Those of a comment tile it, and each comment has at least one."""
+
+    comment: Array
+    start: Array
+    end: Array
+    terms: dict[str, int]  # each one's column
+    holds: sparse.csr_array  # clauses by terms, 1 where one holds the other
+    tokens: Tokens
+    term_of_token: Array  # -1 for none; a compound is the term of its first token
+
+    @cached_property
+    def gather(self) -> sparse.csr_array:
+        """Comments by clauses."""
+        return ones(self.comment, np.arange(len(self.comment)), (len(self.tokens), len(self.comment)))
+
+    @cached_property
+    def words(self) -> list[Word]:
+        """The commonest way in which each term, or the start of a compound, is written."""
+        at = self.term_of_token >= 0
+        counts = ones(self.term_of_token[at], self.tokens.ids[at], (len(self.terms), len(self.tokens.words)))
+        return [self.tokens.words[i] for i in counts.argmax(axis=1).tolist()] if at.any() else []
+
+    def hits(self, cues: Sequence[Cue]) -> sparse.csr_array:
+        """Clauses by cues, 1 where the clause holds all of the cue's terms."""
+        parts = [(self.terms[term], i) for i, cue in enumerate(cues) for term in cue if term in self.terms]
+        terms, owners = np.array(parts, int).reshape(-1, 2).T
+        found = self.holds @ ones(terms, owners, (len(self.terms), len(cues)))
+        found.data = (found.data == np.array([len(cue) for cue in cues], int)[found.indices]).astype(np.float32)
+        found.eliminate_zeros()
+        return found.sorted_indices()
+
+
+def ones(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr_array:
+    """How often each (row, column) is listed."""
+    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape)
+
+
+def flags(tokens: Tokens, test: Callable[[Word], bool]) -> Array:
+    """`test` of each token."""
+    return np.fromiter(map(test, tokens.words), bool, len(tokens.words))[tokens.ids]
+
+
+def _openings(tokens: Tokens, texts: Sequence[str], comment: Array) -> Array:
+    """Which tokens start a clause other than a comment's first."""
+    auxiliary = flags(tokens, lambda word: word.tag.startswith("VX"))
+    is_word = flags(tokens, _is_word) & ~auxiliary
+    ends = flags(tokens, lambda word: word.tag == "EF" or (word.tag == "EC" and word.form in _KOREAN_JOINTS))
+    ends[:-1] &= ~auxiliary[1:]  # -고 싶다
+    stops = flags(tokens, lambda word: word.form[:1] in _STOPS)
+    stops[:-1] &= ~flags(tokens, lambda word: word.term == "0")[1:]  # 3.5
+    ends |= stops
+    words, commas = np.cumsum(is_word), flags(tokens, lambda word: word.form == ",")
+    earlier = np.append(0, words)[tokens.bounds[:-1]][comment]  # the words of the comments before
+    since = np.maximum(np.append(0, np.maximum.accumulate(words * (ends | commas)))[:-1], earlier)
+    ends |= commas & (words - since >= _SHORTEST)
+
+    at, opens = np.flatnonzero(is_word), np.zeros(len(is_word), bool)
+    opens[at[1:]] = np.diff(np.cumsum(ends)[at]) > 0
+    opens |= flags(tokens, lambda word: word.form.lower() in _CONTRASTS)
+    subject = flags(tokens, lambda word: word.form.lower() in _SUBJECTS)
+    opens[:-1] |= flags(tokens, lambda word: word.form == "and")[:-1] & subject[1:] & (np.diff(comment) == 0)
+    for row in (row for row, text in enumerate(texts) if "\n" in text):
+        span = slice(tokens.bounds[row], tokens.bounds[row + 1])
+        opens[span] |= np.array([texts[row][start - 1] == "\n" for start in tokens.starts[span].tolist()], bool)
+    opens[1:] &= tokens.starts[1:] > tokens.starts[:-1]
+    return opens & (words - is_word > earlier)  # marks before a comment's first word belong to its first clause
+
+
+def _joined(ids: Array, clause: Array, terms: dict[str, int], compounds: Collection[str]) -> Array:
+    """`ids` with each run that spells a compound as that term and -1s, the longest first. It adds to `terms`."""
+    ids, names = ids.copy(), list(terms)
+    heads = {compound[:i] for compound in compounds for i in range(1, len(compound))}
+    is_head = np.array([term in heads for term in names] + [False])[ids]
+
+    def number(run: list[int]) -> int:
+        parts = [names[i] for i in run]
+        spelt = ("_" if "".join(parts).isascii() else "").join(parts)
+        return terms.setdefault(spelt, len(terms)) if spelt in compounds else -1
+
+    for length in range(_LONGEST_COMPOUND, 1, -1):
+        at = np.flatnonzero(is_head[: max(len(ids) - length + 1, 0)])
+        runs = ids[at[:, None] + np.arange(length)]
+        whole = ((runs >= 0) & (runs < len(names))).all(axis=1) & (clause[at] == clause[at + length - 1])
+        at, runs = at[whole], runs[whole]
+        _, first, which = np.unique(runs @ len(names) ** np.arange(length), return_index=True, return_inverse=True)
+        joined = np.array(list(map(number, runs[first].tolist())), int)[which]
+        at, joined = at[joined >= 0], joined[joined >= 0]
+        apart = np.diff(at, prepend=-length) >= length
+        ids[at[apart, None] + np.arange(length)] = -1
+        ids[at[apart]] = joined[apart]
+    return ids
+
+
+def cut(tokens: Tokens, texts: Sequence[str], compounds: Collection[str]) -> Clauses:
+    """The clauses of tokenised comments. Neighbouring words that spell one of `compounds` are that one term."""
+    comment = np.repeat(np.arange(len(tokens), dtype=np.int32), np.diff(tokens.bounds))
+    opens = _openings(tokens, texts, comment)
+    clause = np.cumsum(opens, dtype=np.int32) + comment
+    owner = np.repeat(np.arange(len(tokens)), 1 + np.bincount(comment[opens], minlength=len(tokens)))
+    start, end = np.zeros(len(owner), np.int32), np.array([len(text) for text in texts], np.int32)[owner]
+    start[clause[opens]] = tokens.starts[opens]
+    follows = owner[1:] == owner[:-1]
+    end[:-1][follows] = start[1:][follows]
+
+    spelt = [_term(word) for word in tokens.words]
+    terms = {term: i for i, term in enumerate(sorted(set(spelt) - {""}))}
+    ids = _joined(np.array([terms.get(term, -1) for term in spelt], np.int32)[tokens.ids], clause, terms, compounds)
+    holds = ones(clause[ids >= 0], ids[ids >= 0], (len(owner), len(terms))).sign()
+    return Clauses(comment=owner, start=start, end=end, terms=terms, holds=holds, tokens=tokens, term_of_token=ids)
