@@ -134,6 +134,7 @@ class Codebook:
                 "row": lines.row,
                 "leaf": lines.group,
                 "level": lines.level,
+                "tone": lines.tone,
                 "count": self.fitted.count,
             }
         return state | self.coder.state()
@@ -146,6 +147,7 @@ class Codebook:
         leaves = np.arange(len(state["leaf_sizes"]))
         lines = state.get("mentions", {"row": leaves, "leaf": leaves, "level": -1, "count": state["leaf_sizes"]})
         count = lines["count"].astype(np.int64, casting="safe")
+        mentions = Mentions.of(lines["row"], lines["leaf"], level=lines["level"], tone=np.sign(lines.get("tone", 0)))
         codebook = cls(
             coder=Coder.from_state(state),
             draft=groupings(state.get("draft") or state["levels"]),
@@ -153,7 +155,7 @@ class Codebook:
             edits=tuple(map(Edit.from_state, state.get("edits", ()))),
             level=state["level"],
             verdict=state["verdict"],
-            fitted=Totals.counted(Mentions.of(lines["row"], lines["leaf"], level=lines["level"]), count),
+            fitted=Totals.counted(mentions, count),
             main_only="mentions" not in state,
             languages={str(language): float(share) for language, share in state.get("languages", {}).items()},
         )

@@ -1,13 +1,17 @@
 """From a table's rows to their mentions. Fitted rows, new rows and a folder's partitions all take this path."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+import numpy as np
 
 from moim.codebook.by_anchors import AnchorRecogniser
 from moim.codebook.by_cues import CueRecogniser
+from moim.codebook.mentions import Mentions
 from moim.codebook.recogniser import Recogniser, Recognition
 from moim.core.types import State
 from moim.features.encoding import Encoder, Features, encode, encoder_from_state
+from moim.features.text.tone import Tone
 from moim.tables.roles import Roles
 from moim.tables.table import Table
 
@@ -21,10 +25,19 @@ class Coder:
     roles: Roles
     encoder: Encoder
     recogniser: Recogniser
+    tone: Tone = field(default_factory=Tone)
 
     def code(self, table: Table, vectors: Any = None) -> tuple[Features, Recognition]:
         features = encode(self.roles.typed(table), self.roles, self.encoder, vectors)
-        return features, self.recogniser.recognise(features)
+        found = self.recogniser.recognise(features)
+        return features, replace(found, mentions=self.toned(features, found.mentions))
+
+    def toned(self, features: Features, mentions: Mentions) -> Mentions:
+        """Any mentions of these rows, each with the tone of its span."""
+        if features.encoded is None:
+            return mentions
+        spans = np.column_stack([mentions.start, mentions.end])
+        return replace(mentions, tone=self.tone.of(features.encoded, mentions.row, spans))
 
     def state(self) -> State:
         reading = {"roles": self.roles.state(), "encoder": self.encoder.state()}

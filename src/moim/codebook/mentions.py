@@ -25,6 +25,7 @@ class Mentions:
     end: Array
     level: Array  # the position in LEVELS of the only level that has this line, or EVERY_LEVEL
     theme: Array  # its new theme, or -1
+    tone: Array  # 1 for praise, -1 for a complaint, 0 for neither and in a table
 
     @classmethod
     def of(
@@ -37,9 +38,10 @@ class Mentions:
         end: ArrayLike = 0,
         level: ArrayLike = EVERY_LEVEL,
         theme: ArrayLike = -1,
+        tone: ArrayLike = 0,
     ) -> "Mentions":
         """A single value stands for every line's."""
-        columns = zip((row, group, confidence, start, end, level, theme), "iifiibi", strict=True)
+        columns = zip((row, group, confidence, start, end, level, theme, tone), "iifiibib", strict=True)
         return cls(*(np.broadcast_to(np.asarray(values, kind), len(row)) for values, kind in columns))
 
     @classmethod
@@ -88,13 +90,21 @@ class Mentions:
         return self._regrouped(np.where(themed, n_topics + self.theme, self.group)) if themed.any() else self
 
     def _regrouped(self, group: Array) -> "Mentions":
-        """A row mentions a group once, by its first line there."""
+        """A row mentions a group once, in the place and with the confidence of its first line there.
+
+        Tone and span are those of its first complaint, or else of its first praise, so that a merge hides no complaint.
+        """
         lines = replace(self, group=group)
         if np.diff(self.row).all():
             return lines
         within = np.where(group >= 0, group, -1 - self.theme)
-        first = np.unique((self.row.astype(np.int64) << 32) + within, return_index=True)[1]
-        return lines[np.sort(first)]
+        keys = (self.row.astype(np.int64) << 32) + within
+        first = np.unique(keys, return_index=True)[1]
+        if len(first) == len(keys):
+            return lines
+        telling = np.argsort(np.where(self.tone, self.tone, 2), kind="stable")
+        told = telling[np.unique(keys[telling], return_index=True)[1]][np.argsort(first)]
+        return replace(lines[np.sort(first)], start=self.start[told], end=self.end[told], tone=self.tone[told])
 
 
 @dataclass(frozen=True)
@@ -133,7 +143,7 @@ class Totals:
 
     def _collapsed(self) -> "Totals":
         mentions, key = self.mentions, np.zeros(len(self.count), np.uint64)
-        place = mentions.rank * (len(LEVELS) + 1) + mentions.level + 1
+        place = (mentions.rank * (len(LEVELS) + 1) + mentions.level + 1) * 3 + mentions.tone + 1
         lines = pl.Series((place << 48) + ((mentions.theme + np.int64(1)) << 32) + mentions.group + 1)
         np.add.at(key, mentions.row, lines.hash().hash().to_numpy())
         alike = {"key": key, "empty": self.empty, "outlier": self.outlier, "day": self.day}
@@ -141,7 +151,7 @@ class Totals:
         rows = rows.group_by(*alike).agg(pl.col("index").first(), pl.col("count").sum()).sort(*alike)
         kept = mentions.take(rows["index"].to_numpy().astype(np.int32))
         columns = (rows[name].to_numpy() for name in ("count", "empty", "outlier", "day"))
-        return Totals(Mentions.of(kept.row, kept.group, level=kept.level, theme=kept.theme), *columns)
+        return Totals(Mentions.of(kept.row, kept.group, level=kept.level, theme=kept.theme, tone=kept.tone), *columns)
 
     def rows_in(self, mentions: Mentions, n_groups: int, *, main: bool = False) -> Array:
         """How many rows mention each group, or have it as their main one. `mentions` are this object's, at a level."""

@@ -43,12 +43,13 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
             draft = draft_groups(features, options)
         else:
             draft = draft_topics(features, encoder, options)
-        coder, found = Coder(roles, encoder, draft.recogniser), draft.found
+        coder = Coder(roles, encoder, draft.recogniser)
+        found = replace(draft.found, mentions=coder.toned(features, draft.found.mentions))
         totals = Totals.of(
             found.mentions, empty=found.empty, outliers=found.outliers, dates=features.column(roles.date)
         )
         guides = {"stranded": draft.second_look.stranded} if look_again and draft.second_look else {}
-        return draft, coder, source.code(coder, totals, guides)
+        return replace(draft, found=found), coder, source.code(coder, totals, guides)
 
     draft, coder, census = draft_and_code(features, look_again=not sample.is_whole)
     if larger := _with_rare_groups(sample, census.suspects, draft, coder, options.random_state):

@@ -82,7 +82,7 @@ class Result(Generic[C]):
     @property
     @fork_safe
     def mentions(self) -> pl.DataFrame:
-        """A line for each group of each row, its main one first: row, group, group_name, start, end and confidence."""
+        """A line for each group of each row, its main one first, with its span, confidence and tone."""
         return mentions_frame(self.model, self.run.found, self._themes)
 
     @property

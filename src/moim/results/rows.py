@@ -8,6 +8,7 @@ import polars as pl
 from moim.codebook.codebook import Codebook
 from moim.codebook.recogniser import Recognition
 from moim.core.types import Array
+from moim.features.text.tone import TONES
 
 
 def _picked(values: Sequence[object], positions: Array, dtype: type[pl.DataType]) -> pl.Series:
@@ -46,7 +47,7 @@ def added_columns(codebook: Codebook, found: Recognition, themes: Sequence[str] 
 def mentions_frame(
     codebook: Codebook, found: Recognition, themes: Sequence[str] | None, first_row: int = 0
 ) -> pl.DataFrame:
-    """A line for each group of each row. A table's rows have no spans."""
+    """A line for each group of each row. A table's rows have no spans and no tone."""
     grouping = codebook.grouping
     mentions = found.mentions.at(grouping, codebook.level)
     frame = pl.DataFrame(
@@ -57,10 +58,13 @@ def mentions_frame(
             "start": mentions.start.astype(np.int64),
             "end": mentions.end.astype(np.int64),
             "confidence": mentions.confidence.astype(float).round(4),
+            "tone": _picked([*TONES.values()], mentions.tone + 1, pl.String),
         }
     )
     if codebook.coder.roles.text is None:
-        frame = frame.with_columns(start=pl.lit(None, pl.Int64), end=pl.lit(None, pl.Int64))
+        frame = frame.with_columns(
+            start=pl.lit(None, pl.Int64), end=pl.lit(None, pl.Int64), tone=pl.lit(None, pl.String)
+        )
     return frame if themes is None else frame.with_columns(new_theme=_picked(themes, mentions.theme, pl.String))
 
 

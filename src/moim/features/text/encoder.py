@@ -51,8 +51,14 @@ class Encoded(Answers):
 
     def source_spans(self, rows: Array, spans: Array) -> Array:
         """Spans (n, 2) of the cleaned comments of these ascending input rows, as spans of their cells."""
-        cleaned = [self.texts[comment] if comment >= 0 else "" for comment in self.inverse.tolist()]
-        return source_spans(cleaned, self.sources, rows, spans)
+        return source_spans(self._cleaned(), self.sources, rows, spans)
+
+    def cleaned_spans(self, rows: Array, spans: Array) -> Array:
+        """The reverse of `source_spans`."""
+        return source_spans(self.sources, self._cleaned(), rows, spans)
+
+    def _cleaned(self) -> list[str]:
+        return [self.texts[comment] if comment >= 0 else "" for comment in self.inverse.tolist()]
 
 
 @dataclass(frozen=True)
