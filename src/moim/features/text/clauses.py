@@ -65,6 +65,7 @@ class Clauses:
     holds: sparse.csr_array  # clauses by terms, 1 where one holds the other
     tokens: Tokens
     term_of_token: Array  # -1 for none; a compound is the term of its first token
+    compounds: frozenset[str]  # those that it was cut with
 
     @cached_property
     def gather(self) -> sparse.csr_array:
@@ -164,4 +165,13 @@ def cut(tokens: Tokens, texts: Sequence[str], compounds: Collection[str]) -> Cla
     terms = {term: i for i, term in enumerate(sorted(set(spelt) - {""}))}
     ids = _joined(np.array([terms.get(term, -1) for term in spelt], np.int32)[tokens.ids], clause, terms, compounds)
     holds = ones(clause[ids >= 0], ids[ids >= 0], (len(owner), len(terms))).sign()
-    return Clauses(comment=owner, start=start, end=end, terms=terms, holds=holds, tokens=tokens, term_of_token=ids)
+    return Clauses(
+        comment=owner,
+        start=start,
+        end=end,
+        terms=terms,
+        holds=holds,
+        tokens=tokens,
+        term_of_token=ids,
+        compounds=frozenset(compounds),
+    )

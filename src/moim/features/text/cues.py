@@ -1,17 +1,20 @@
 """The words that put a comment in a topic, and the clauses in which they do."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from moim.core.types import Array, State
-from moim.features.text.clauses import Cue, cut
+from moim.features.text.clauses import Clauses, Cue, cut
 from moim.features.text.words import Tokens
 
 # No one cue makes a mention certain.
 _SUREST = 0.9
+RULES_OUT = -1.0
+"""The weight of a cue that keeps a comment out of its leaf, whatever else the comment says."""
 
 
 class Matches(NamedTuple):
@@ -25,21 +28,30 @@ class Matches(NamedTuple):
 
 @dataclass(frozen=True)
 class Cues:
-    """Each cue has a leaf, and a weight from 0 to 1: how far it alone is believed."""
+    """Each cue has a leaf, and a weight from -1 to 1: how far it speaks for the leaf, or against it.
 
-    terms: tuple[Cue, ...]
+    A comment raises a leaf if the weights of the cues that it holds add up to more than the leaf's threshold.
+    """
+
+    terms: tuple[Cue, ...]  # one may be listed for several leaves
     leaf: Array
     weight: Array
     compounds: frozenset[str]  # read as one term, so that their parts raise nothing
+    threshold: Array = field(default_factory=lambda: np.zeros(0, np.float32))  # of the first leaves; then 0
 
-    def match(self, tokens: Tokens, texts: Sequence[str]) -> Matches:
-        """Cues are independent witnesses (a noisy-or), so a subject that a comment dwells on comes first."""
-        clauses = cut(tokens, texts, self.compounds)
-        hits = clauses.hits(self.terms).tocoo()
-        width = int(self.leaf.max(initial=0)) + 1
-        # Whole numbers add up to the same in any order, so that ties do not depend on the batch.
-        evidence = np.rint(-1000 * np.log1p(-_SUREST * self.weight.astype(float)))[hits.col]
-        keys, which = np.unique(hits.row.astype(np.int64) * width + self.leaf[hits.col], return_inverse=True)
+    def match(self, comments: Tokens | Clauses, texts: Sequence[str] = ()) -> Matches:
+        """Takes tokens with their texts, or clauses that were cut with `compounds`.
+
+        For the confidence, cues are independent witnesses (a noisy-or), so a subject that a comment dwells on is first.
+        """
+        clauses = comments if isinstance(comments, Clauses) else cut(comments, texts, self.compounds)
+        hits, width = clauses.hits(self.terms), max(int(self.leaf.max(initial=0)) + 1, len(self.threshold))
+        raised = self._raised((clauses.gather @ hits).tocoo(), width)
+        hits = hits.tocoo()
+        kept = raised[clauses.comment[hits.row], self.leaf[hits.col]] & (self.weight[hits.col] > 0)
+        row, cue = hits.row[kept], hits.col[kept]
+        evidence = np.rint(-1000 * np.log1p(-_SUREST * self.weight.astype(float)))[cue]
+        keys, which = np.unique(row.astype(np.int64) * width + self.leaf[cue], return_inverse=True)
         (clause, leaf), evidence = np.divmod(keys, width), np.bincount(which, evidence)
         order = np.argsort(-evidence, kind="stable")
         pairs = (clauses.comment[clause] * width + leaf)[order]
@@ -50,14 +62,30 @@ class Cues:
         spans = np.column_stack([clauses.start[clause], clauses.end[clause]])
         return Matches(clauses.comment[clause], leaf[order], -np.expm1(-evidence[order] / 1000), spans)
 
+    def _raised(self, held: sparse.coo_array, width: int) -> Array:
+        """Comments by leaves, given comments by cues."""
+        # Whole numbers add up to the same in any order, so that nothing depends on the batch.
+        points = np.where(self.weight == RULES_OUT, -np.inf, np.rint(1000 * self.weight.astype(float)))
+        sums = sparse.csr_array((points[held.col], (held.row, self.leaf[held.col])), (held.shape[0], width)).tocoo()
+        raised = np.zeros(sums.shape, bool)
+        raised[sums.row, sums.col] = sums.data > 1000 * np.append(self.threshold, np.zeros(width))[sums.col]
+        return raised
+
     def state(self) -> State:
-        terms = [list(cue) for cue in self.terms]
-        return {"terms": terms, "leaf": self.leaf, "weight": self.weight, "compounds": sorted(self.compounds)}
+        return {
+            "terms": [list(cue) for cue in self.terms],
+            "leaf": self.leaf,
+            "weight": self.weight,
+            "compounds": sorted(self.compounds),
+            "threshold": self.threshold,
+        }
 
     @classmethod
     def from_state(cls, state: State) -> "Cues":
         terms = tuple(tuple(map(str, cue)) for cue in state["terms"])
         leaf, weight = state["leaf"].astype(np.int32, casting="same_kind"), state["weight"].astype(np.float32)
-        if not leaf.shape == weight.shape == (len(terms),) or ((leaf < 0) | (weight < 0) | (weight > 1)).any():
+        threshold = state["threshold"].astype(np.float32)
+        fits = leaf.shape == weight.shape == (len(terms),) and threshold.ndim == 1
+        if not fits or (leaf < 0).any() or (np.abs(weight) > 1).any() or (threshold < 0).any():
             raise ValueError("the cues' parts do not fit together")
-        return cls(terms, leaf, weight, frozenset(map(str, state["compounds"])))
+        return cls(terms, leaf, weight, frozenset(map(str, state["compounds"])), threshold)
