@@ -33,9 +33,6 @@ class ByWords:
         coordinates, outliers = features.spread(features.matrix[:, :2], np.nan), np.zeros(len(features.texts), bool)
         return Recognition(Mentions.of(row, leaf, start=start, end=end), coordinates, outliers)
 
-    def new_themes(self, features, recognition):
-        return np.array([0 if "coupon" in text else -1 for text in features.encoded.texts])
-
     def state(self):
         return {"width": self.width}
 
@@ -106,7 +103,9 @@ def test_a_folder_gives_the_same_mentions(reviews, tmp_path, monkeypatch):
         check_counts(result.at(level), reviews)
 
 
-def test_a_comment_without_a_topic_may_have_a_theme(reviews):
-    result = moim.analyze(reviews, text="text", model="none").model.assign(["coupon", "coupon refund", "login"])
-    assert result.labels[0] == -1 and result.new_themes.tolist() == [4, 4, -1]
-    assert result.groups["mentions"][-1] == 2 and result.groups["mentions"].sum() == 3
+def test_a_theme_is_a_mention_beside_any_others(reviews):
+    texts = [f"coupon {ending} {'!' * i}" for i in range(10) for ending in ("", "and the refund")]
+    result = moim.analyze(reviews, text="text", model="none").model.assign([*texts, "login"])
+    assert result.labels[0] == -1 and result.new_themes.tolist() == [4] * 20 + [-1]
+    mentions = dict(result.groups["name", "mentions"].rows())
+    assert (mentions["coupon"], mentions["refund"], mentions["login"]) == (20, 10, 1)

@@ -71,6 +71,7 @@ class AnchorRecogniser:
         return {level: topic_centers(points, cut[leaf], cut.max() + 1) for level, cut in self.cuts.items()}
 
     def new_themes(self, features: Features, recognition: Recognition) -> Array:
+        """For each row of the matrix: its theme, from 0, or -1 if the anchors account for it."""
         assert recognition.placement is not None
         policy = ROWS if features.texts is None else COMMENTS
         return new_themes(features.matrix, recognition.placement, self.anchors, policy=policy)
@@ -96,7 +97,7 @@ class AnchorRecogniser:
             and np.isfinite(self.coordinates).all()
             and anchors.leaf.dtype.kind == "i"
             and 0 <= anchors.leaf.min() <= anchors.leaf.max() < self.n_leaves
-            and anchors.fence > 0 < anchors.sharpness < 100
+            and anchors.fence > 0 <= anchors.n_pooled
             and all(cut.shape == (self.n_leaves,) for cut in self.cuts.values())
             and all(cut.min() == 0 and cut.max() + 1 == len(np.unique(cut)) for cut in self.cuts.values())
         )

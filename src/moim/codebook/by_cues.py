@@ -9,8 +9,6 @@ from scipy import sparse
 from moim.codebook.by_anchors import AnchorRecogniser
 from moim.codebook.mentions import Mentions
 from moim.codebook.recogniser import Recognition
-from moim.consensus.novelty import new_themes
-from moim.consensus.policy import COMMENTS
 from moim.core.types import Array, State
 from moim.features.encoding import Features
 from moim.features.text.clauses import flags
@@ -43,7 +41,7 @@ def drawn_to_topics(matrix: Array, mentions: Mentions, centers: Array) -> Array:
 
 @dataclass(frozen=True)
 class CueRecogniser:
-    """The last leaf is the general group's. `atlas` only places comments on the map and tells what is new."""
+    """The last leaf is the general group's. `atlas` only places comments on the map."""
 
     KIND: ClassVar[str] = "cues"
 
@@ -77,11 +75,6 @@ class CueRecogniser:
             outliers=features.spread(missed & (np.diff(nouns[comments.tokens.bounds]) >= _SUBSTANTIAL), False),
             placement=placement,
         )
-
-    def new_themes(self, features: Features, recognition: Recognition) -> Array:
-        assert recognition.placement is not None
-        points = drawn_to_topics(features.matrix, recognition.mentions.take(features.first), self.centers)
-        return new_themes(points, recognition.placement, self.atlas.anchors, policy=COMMENTS)
 
     def state(self) -> State:
         return self.atlas.state() | {"cues": self.cues.state(), "centers": self.centers}

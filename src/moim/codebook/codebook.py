@@ -14,6 +14,7 @@ from moim.codebook.coder import Coder
 from moim.codebook.edits import Edit
 from moim.codebook.mentions import Mentions, Totals
 from moim.codebook.topics import LEVELS, Grouping
+from moim.codebook.vocabulary import Vocabulary
 from moim.core.errors import MoimError
 from moim.core.types import Array, State
 from moim.tables.outputs import staged
@@ -34,6 +35,7 @@ class Codebook:
     fitted: Totals  # of the rows that it was fitted on
     main_only: bool  # those were counted by their main group alone, so shares to compare with theirs must be too
     languages: Mapping[str, float]  # the share of the fitted comments in each
+    vocabulary: Vocabulary | None = None  # of comments whose topics go by words
     path: Path | None = None  # where it was loaded from
 
     @property
@@ -125,6 +127,7 @@ class Codebook:
             "edits": [asdict(edit) for edit in self.edits],
             "leaf_sizes": self.leaf_sizes,
             "languages": dict(self.languages),
+            "vocabulary": self.vocabulary and self.vocabulary.state(),
         }
         if self.edits:
             state["draft"] = {level: grouping.state() for level, grouping in self.draft.items()}
@@ -158,6 +161,7 @@ class Codebook:
             fitted=Totals.counted(mentions, count),
             main_only="mentions" not in state,
             languages={str(language): float(share) for language, share in state.get("languages", {}).items()},
+            vocabulary=Vocabulary.from_state(state["vocabulary"]) if state.get("vocabulary") else None,
         )
         codebook._check()
         return codebook

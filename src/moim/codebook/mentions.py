@@ -73,6 +73,12 @@ class Mentions:
         found[self.row[lines]] = values[lines]
         return found
 
+    def theme_of(self, n_rows: int) -> Array:
+        """Each row's new theme, or -1."""
+        theme = np.full(n_rows, -1, np.int64)
+        np.maximum.at(theme, self.row, self.theme)
+        return theme
+
     def at(self, grouping: Grouping, level: str | None) -> "Mentions":
         """The mentions of a level's topics. With no `level`, lines that belong to one level only are left out.
 
@@ -82,7 +88,9 @@ class Mentions:
         lines = self if held.all() else self[held]
         lines = lines._regrouped(np.append(grouping.of_leaf, -1)[lines.group])
         general = np.array([*(topic.general for topic in grouping.topics), False])[lines.group] & (lines.theme < 0)
-        return lines[~(general & np.isin(lines.row, lines.row[~general]))] if general.any() else lines
+        return (
+            lines[~(general & np.isin(lines.row, lines.row[~general & (lines.group >= 0)]))] if general.any() else lines
+        )
 
     def with_themes(self, n_topics: int) -> "Mentions":
         """After `at`: a mention of a new theme counts under the theme, and themes follow the level's topics."""
@@ -177,4 +185,4 @@ class Totals:
     @property
     def n_misfits(self) -> int:
         """The rows that are outliers or in a new theme."""
-        return int(self.count[self.outlier | (self.mentions.per_row(len(self.count), "theme") >= 0)].sum())
+        return int(self.count[self.outlier | (self.mentions.theme_of(len(self.count)) >= 0)].sum())

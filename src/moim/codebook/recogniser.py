@@ -50,9 +50,6 @@ class Recogniser(Protocol):
     def recognise(self, features: Features) -> Recognition:
         """No row's answer depends on the other rows."""
 
-    def new_themes(self, features: Features, recognition: Recognition) -> Array:
-        """For each row of the matrix: its theme, from 0, or -1 if the known topics account for it."""
-
     def state(self) -> State:
         """Keys to add to the model file."""
 

@@ -14,6 +14,8 @@ VOTERS = 10
 FENCE_IQRS = 3.0
 # Evenly spaced data has almost no spread of strangeness, which must not make every small step an outlier.
 LOWEST_FENCE = 1.2
+# Means lie at more even distances from a row than single rows do, so the nearest must count for more.
+POOLED_POWER = 10
 
 _TINY = 1e-30
 
@@ -39,7 +41,7 @@ class Anchors:
     confidence: Array
     spacing: Array
     fence: float
-    sharpness: float = 2.0  # an anchor's say falls with this power of its distance
+    n_pooled: int = 0  # if each anchor is the mean of several rows: how many rows there were
 
     @classmethod
     def build(cls, X: Array, graph: Neighbors, leaf: Array, group: Array, confidence: Array) -> "Anchors":
@@ -64,7 +66,8 @@ class Anchors:
         return Placement(leaf, confidence, strangeness > self.fence, strangeness, neighbors)
 
     def _poll(self, near: Array, distances: Array) -> tuple[Array, Array, Array]:
-        weights = ((distances[:, :1] + _TINY) / (distances + _TINY)) ** self.sharpness
+        power = POOLED_POWER if self.n_pooled else 2
+        weights = ((distances[:, :1] + _TINY) / (distances + _TINY)) ** power
         groups, rows = self.group[near], np.arange(len(near))
 
         winner = np.zeros(len(near), np.intp)

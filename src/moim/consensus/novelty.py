@@ -3,10 +3,13 @@
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
+from sklearn.preprocessing import normalize
 
 from moim.cluster.communities import communities
 from moim.consensus.anchors import VOTERS, Anchors, Placement
+from moim.consensus.ballots import one_hot
 from moim.consensus.policy import ROWS, Policy
+from moim.consensus.views import union_affinity
 from moim.core.neighbors import NeighborIndex, Neighbors, neighbor_graph
 from moim.core.rows import distinct_rows
 from moim.core.types import Array
@@ -33,6 +36,11 @@ THEME_ROWS = 6
 CANDIDATE_CONTRAST = 0.22
 # A theme's mean contrast must pass this by a margin for chance. Lower makes themes of the fringes of known groups.
 THEME_CONTRAST = 0.17
+# Among pooled anchors, a theme's comments are this much more like one another than like their anchors, in cosine, plus
+# a margin over its size; and this strange. At its rate the fit would have had this many, enough to leave anchors.
+POOLED_GAIN, POOLED_MARGIN, POOLED_STRANGENESS, POOLED_MISSED = 0.02, 0.8, 1.11, 20
+# The resolution of their communities grows by 1 for this many new comments. Centres this alike are one theme.
+_COMMUNITY_ROWS, _SAME_THEME = 300, 0.75
 # A row's nearest few count as its own however many anchors are nearer, or a small theme would fall apart.
 _CLOSEST = 3
 
@@ -75,16 +83,19 @@ def new_themes(X: Array, placement: Placement, anchors: Anchors, *, policy: Poli
     """Each row's new theme, from 0, or -1 where the anchors account for it. The rows' order changes nothing."""
     distinct = distinct_rows(X)
     fresh = distinct.first[placement.neighbors.distances[distinct.first, 0] > 0]
+    n_fitted = anchors.n_pooled or len(anchors.leaf)
     # With many more new rows than anchors, every row's neighbours would be new.
-    sample, rest = np.split(fresh, [min(SECOND_LOOK_ROWS, 2 * len(anchors.leaf))])
+    sample, rest = np.split(fresh, [min(SECOND_LOOK_ROWS, 2 * n_fitted)])
     themes, near = np.full(len(X), -1), placement.neighbors
-    if len(sample) >= THEME_ROWS:
+    if len(sample) >= THEME_ROWS and anchors.n_pooled:
+        themes[sample] = _unlike_anchors(X[sample], near.indices[sample, 0], placement.strangeness[sample], anchors)
+    elif len(sample) >= THEME_ROWS:
         to_anchors = Neighbors(near.indices[sample], near.distances[sample])
         themes[sample] = _two_sample_themes(X[sample], to_anchors, anchors.index, policy)
     # A tight group of strange rows is a theme even beside a group that grew, or if the sample holds little of it.
     strays = fresh[placement.strangeness[fresh] > np.sqrt(anchors.fence)]  # the fence itself may run through it
     strays = strays[np.argsort(-placement.strangeness[strays], kind="stable")[:SECOND_LOOK_ROWS]]
-    smallest = int(np.clip(VOTERS * len(fresh) / len(anchors.leaf), VOTERS, RARE_ROWS))
+    smallest = int(np.clip(VOTERS * len(fresh) / n_fitted, VOTERS, RARE_ROWS))
     for rows in rare_groups(X[strays], anchors, np.zeros(len(anchors.leaf), bool), smallest):
         if themes[strays[rows]].max() < 0:
             themes[strays[rows]] = themes.max() + 1
@@ -124,6 +135,30 @@ def _two_sample_themes(X: Array, to_anchors: Neighbors, index: NeighborIndex, po
         joins = (themes < 0) & ((around == around[:, :1]).sum(axis=1) >= _CLOSEST)
         themes[joins] = around[joins, 0]
     return themes
+
+
+def _unlike_anchors(X: Array, nearest: Array, strangeness: Array, anchors: Anchors) -> Array:
+    """Number the communities of new unit rows that their own mean describes better than the mean of their anchors.
+
+    Pooled anchors cannot take part in a test of neighbours. Each row is left out of both of its means, so a known topic
+    gains nothing, however much it grew.
+    """
+    community = communities(union_affinity(neighbor_graph(X, 15), 10), max(1, len(X) / _COMMUNITY_ROWS))
+    gather, sizes = one_hot(community).T, np.bincount(community)
+
+    def likeness(points: Array) -> Array:
+        return gather @ np.einsum("ij,ij->i", X, normalize((gather @ points)[community] - points)) / sizes
+
+    found = np.flatnonzero(
+        (sizes >= max(THEME_ROWS, POOLED_MISSED * len(X) / anchors.n_pooled))
+        & (likeness(X) - likeness(anchors.index.points[nearest]) > POOLED_GAIN + POOLED_MARGIN / sizes)
+        & (gather @ strangeness / sizes > POOLED_STRANGENESS)
+    )
+    themes = np.full(len(sizes), -1)
+    if len(found):
+        centers = normalize((gather @ X)[found])
+        themes[found] = connected_components(centers @ centers.T > _SAME_THEME, directed=False)[1]
+    return themes[community]
 
 
 def _seen_by_anchors(X: Array, beside: Array, index: NeighborIndex) -> Array:

@@ -11,9 +11,6 @@ from moim.consensus.ballots import one_hot
 from moim.core.neighbors import NeighborIndex
 from moim.core.types import Array
 
-# Means lie at more even distances from a row than single rows do, so the nearest must count for more.
-_SHARPNESS = 10.0
-
 
 def without_small(X: Array, leaf: Array, parent: Array, smallest: int) -> Array:
     """Each leaf's successor: itself or, if it has too few rows, the nearest leaf, of the same `parent` if any is."""
@@ -66,4 +63,4 @@ def pooled(
     anchors = Anchors(index, leaf[first].astype(np.int32), group[first].astype(np.int32), mean @ confidence, spacing, 1)
     # The mean place of a cell that lies on two islands of the map would be in the sea between them.
     middles = [rows[cdist(coordinates[rows], coordinates[rows]).sum(axis=1).argmin()] for rows in cells]
-    return replace(anchors, fence=fence_of(reach, spacing[near.indices]), sharpness=_SHARPNESS), coordinates[middles]
+    return replace(anchors, fence=fence_of(reach, spacing[near.indices]), n_pooled=len(X)), coordinates[middles]

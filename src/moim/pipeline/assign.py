@@ -1,21 +1,25 @@
 """New rows under a codebook's topics, and the new themes among them."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
+from moim.codebook.by_anchors import AnchorRecogniser
 from moim.codebook.codebook import Codebook
-from moim.codebook.mentions import Totals
+from moim.codebook.mentions import Mentions, Totals
 from moim.codebook.recogniser import Recognition
+from moim.codebook.vocabulary import Surges
 from moim.consensus.ballots import by_size
 from moim.core.progress import stage
 from moim.core.types import Array
 from moim.features.encoding import Features
 from moim.features.mismatch import mismatches
 from moim.features.table import TableEncoder
+from moim.features.text.clauses import ones
 from moim.pipeline.languages import foreign_language
 from moim.pipeline.sources import Source
-from moim.results.descriptions import Describer, describe
+from moim.results.descriptions import Describer, describe, language_of
 from moim.results.run import Run
 
 _NAMED_MISMATCHES = 5
@@ -26,8 +30,8 @@ def assign(codebook: Codebook, source: Source) -> Run:
     stage("Assigning rows")
     features, found = coder.code(sample.table, sample.vectors)
     stage("Looking for new themes")
-    theme, problems = _find_themes(codebook, features, found)
-    found, n_themes = with_themes(found, features.spread(theme, -1)), int(theme.max(initial=-1)) + 1
+    theme, guides, problems = _find_themes(codebook, features, found)
+    found, n_themes = with_themes(found, features, theme, guides), int(theme.max(initial=-1)) + 1
     names = []
     if n_themes:
         taken = {name for grouping in codebook.groupings.values() for name in grouping.names}
@@ -35,7 +39,7 @@ def assign(codebook: Codebook, source: Source) -> Run:
         names = [each.name for each in themes]
     dates = features.column(coder.roles.date)
     totals = Totals.of(found.mentions, empty=found.empty, outliers=found.outliers, dates=dates)
-    census = source.code(coder, totals, {"points": features.matrix, "theme": theme} if n_themes else {})
+    census = source.code(coder, totals, guides if n_themes else {})
     return Run(
         table=sample.table,
         roles=coder.roles,
@@ -51,23 +55,41 @@ def assign(codebook: Codebook, source: Source) -> Run:
     )
 
 
-def with_themes(found: Recognition, theme: Array) -> Recognition:
-    """Each row's theme, or -1, goes on its main mention. A row that had no mention gets one."""
-    mentions = found.mentions
+def with_themes(found: Recognition, features: Features, theme: Array, guides: Mapping[str, Array]) -> Recognition:
+    """Each matrix row's theme, or -1, goes on its main mention. One that goes by words is a further mention."""
+    mentions, theme = found.mentions, features.spread(theme, -1)
+    if "keys" in guides and features.texts is not None:
+        rows = np.flatnonzero(theme >= 0)
+        lines = Mentions.of(rows, -1, theme=theme[rows], end=features.texts.gather(rows).str.len_chars().to_numpy())
+        return replace(found, mentions=Mentions.joined([mentions, lines]), placement=None)
     mentions = replace(mentions, theme=np.where(mentions.rank == 0, theme[mentions.row], -1).astype(np.int32))
-    if len(alone := np.setdiff1d(np.flatnonzero(theme >= 0), mentions.row[mentions.theme >= 0])):
-        mentions = mentions.joined([mentions, mentions.of(alone, -1, confidence=0, theme=theme[alone])])
     return replace(found, mentions=mentions, placement=None)
 
 
-def _find_themes(codebook: Codebook, features: Features, found: Recognition) -> tuple[Array, list[str]]:
-    """Each matrix row's theme, largest first, or -1; and what made rows look new that are only read wrongly."""
-    encoder, none = codebook.coder.encoder, np.full(len(features.matrix), -1)
+def _surges(codebook: Codebook, features: Features, found: Recognition) -> Surges:
+    assert codebook.vocabulary and features.encoded
+    known, lines = codebook.groups["share"].to_numpy(), codebook.counted(found.mentions.take(features.first))
+    specific = np.array([not topic.general for topic in codebook.grouping.topics])
+    raised = ones(lines.row, lines.group, (len(features.matrix), len(known)))[:, specific]
+    tokens, language = features.encoded.tokens, language_of(codebook.coder)
+    return codebook.vocabulary.surges(tokens, language, raised=raised, shares_before=known[specific])
+
+
+def _find_themes(
+    codebook: Codebook, features: Features, found: Recognition
+) -> tuple[Array, dict[str, Array], list[str]]:
+    """Each matrix row's theme, largest first, or -1; how to tell it in other rows; and what is only read wrongly."""
+    encoder, recogniser, none = codebook.coder.encoder, codebook.coder.recogniser, np.full(len(features.matrix), -1)
     if isinstance(encoder, TableEncoder) and (problems := [m.sentence for m in mismatches(encoder, features.frame)]):
         if more := problems[_NAMED_MISMATCHES:]:
             problems[_NAMED_MISMATCHES:] = [f"Another {len(more):,} of the columns also differ from the fitted ones."]
-        return none, problems
-    theme, problems = codebook.coder.recogniser.new_themes(features, found), []
+        return none, {}, problems
+    theme, surges, problems = none, None, []
+    if isinstance(recogniser, AnchorRecogniser):
+        theme = recogniser.new_themes(features, found)
+    elif codebook.vocabulary and features.encoded:
+        surges = _surges(codebook, features, found)
+        theme = surges.themes(features.encoded.tokens, language_of(codebook.coder))
     if features.encoded and not isinstance(encoder, TableEncoder):
         texts, foreign = features.encoded.texts, dict[str, str]()
         for rows in [np.arange(len(theme)), *(np.flatnonzero(theme == i) for i in range(theme.max(initial=-1) + 1))]:
@@ -79,6 +101,9 @@ def _find_themes(codebook: Codebook, features: Features, found: Recognition) -> 
             "little. Analyse them by themselves."
             for language, amount in foreign.items()
         ]
-    themed = theme >= 0
-    theme[themed] = np.unique(theme[themed], return_inverse=True)[1]
-    return np.append(by_size(np.repeat(theme[themed], features.counts[themed])), -1).astype(int)[theme], problems
+    kept, numbers = np.unique(theme[theme >= 0], return_inverse=True)
+    renumbered = np.full(max(theme.max(initial=0), surges.theme.max(initial=0) if surges else 0) + 2, -1)
+    renumbered[kept] = by_size(np.repeat(numbers, features.counts[theme >= 0]))
+    if surges is None:
+        return renumbered[theme], {"points": features.matrix, "theme": renumbered[theme]}, problems
+    return renumbered[theme], vars(surges) | {"numbers": renumbered}, problems

@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from moim.codebook.by_anchors import AnchorRecogniser
 from moim.codebook.codebook import Codebook
 from moim.codebook.coder import Coder
 from moim.codebook.mentions import Totals
 from moim.codebook.topics import Grouping
+from moim.codebook.vocabulary import Vocabulary
 from moim.core.errors import MoimError
 from moim.core.progress import stage
 from moim.core.rows import distinct_rows
@@ -23,7 +25,7 @@ from moim.pipeline.draft_topics import draft_topics
 from moim.pipeline.languages import language_shares
 from moim.pipeline.sources import Census, Sample, Source
 from moim.report.data import Treatment
-from moim.results.descriptions import Describer
+from moim.results.descriptions import Describer, language_of
 from moim.results.options import Options
 from moim.results.run import Fit, Run
 from moim.tables.roles import Roles
@@ -66,6 +68,7 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
     notes = [*sample.notes, *roles.notes, *draft.notes]
     if options.level not in named:
         notes.append(f"This data has no {options.level} level, so the recommended one is shown.")
+    by_words = not isinstance(draft.recogniser, AnchorRecogniser)
     codebook = Codebook(
         coder=coder,
         draft=named,
@@ -75,6 +78,9 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
         fitted=fitted,
         main_only=roles.text is None,
         languages=language_shares(features.encoded.texts) if features.encoded else {},
+        vocabulary=Vocabulary.of(features.encoded.tokens, language_of(coder))
+        if features.encoded and by_words
+        else None,
     )
     steps = encoder.steps if isinstance(encoder, TableEncoder) else {}
     columns = [Treatment(c.name, c.kind, c.role, (c.reason, *steps.get(c.name, ()))) for c in roles.columns]

@@ -55,7 +55,7 @@ class Source(Protocol):
         """Over every row."""
 
     def code(self, coder: Coder, of_sample: Totals, guides: Mapping[str, Array]) -> Census:
-        """Code every row. `guides` are a draft's `stranded` anchors, or the sample's `points` and their `theme`."""
+        """Code every row. `guides` are a draft's `stranded` anchors, or what tells the new themes."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from moim.codebook.codebook import Codebook
 from moim.codebook.coder import Coder
 from moim.codebook.mentions import Totals
 from moim.codebook.recogniser import Recognition
+from moim.codebook.vocabulary import Surges
 from moim.consensus.sample import suspects
 from moim.core.errors import MoimError
 from moim.core.neighbors import NeighborIndex
@@ -26,6 +27,7 @@ from moim.features.table_layout import Layout
 from moim.features.table_moments import Moments
 from moim.pipeline.assign import with_themes
 from moim.pipeline.partitions import Partition
+from moim.results.descriptions import language_of
 from moim.results.rows import added_columns, beside, mentions_frame
 from moim.tables.roles import Roles
 from moim.tables.table import Table
@@ -105,13 +107,17 @@ def _theme_indexes(work: Path) -> tuple[NeighborIndex, NeighborIndex]:
 
 
 def _sampled_themes(work: Path, features: Features, found: Recognition) -> Array:
-    """A row that is nearer to a new theme than to any anchor follows the nearest row of the sample."""
+    """By the themes' words; or a row that is nearer to a theme than to any anchor follows the sample's nearest row."""
+    coder, guides = _coder(work)
+    if "keys" in guides and features.encoded:
+        theme = Surges(guides["keys"], guides["theme"]).themes(features.encoded.tokens, language_of(coder))
+        return guides["numbers"][theme]
     themed, sampled = _theme_indexes(work)
     theme, known = np.full(len(features.matrix), -1), found.placement
     reach = known.neighbors.distances[:, 0] if known else np.inf
     if len(near := np.flatnonzero(themed.query(features.matrix, 1).distances[:, 0] <= reach)):
-        theme[near] = _coder(work)[1]["theme"][sampled.query(features.matrix[near], 1).indices[:, 0]]
-    return features.spread(theme, -1)
+        theme[near] = guides["theme"][sampled.query(features.matrix[near], 1).indices[:, 0]]
+    return theme
 
 
 def _kept(work: Path, partition: Partition) -> tuple[Recognition, Array]:
@@ -139,7 +145,7 @@ def code(partition: Partition, work: Path, quota: int, seed: int) -> Coded:
         if "stranded" in guides and found.placement:
             rows = np.flatnonzero(features.spread(suspects(found.placement, guides["stranded"]), False))
         if "theme" in guides:
-            found = with_themes(found, _sampled_themes(work, features, found))
+            found = with_themes(found, features, _sampled_themes(work, features, found), guides)
         state = found.state() | {"suspects": rows, "nearest": None}
         _write(lambda path: write_archive(state, path, kind="result"), work / f"{partition.number:06}.moim", work)
     dating = Roles(tuple(column for column in coder.roles.columns if column.role == "date"))

@@ -120,10 +120,9 @@ class Describer:
         """The draft's groups, then the new themes."""
         if level not in self._levels:
             grouping = self.draft[level]
-            main = (
-                self.found.mentions.at(grouping, level).with_themes(len(grouping)).per_row(self.features.frame.height)
-            )
-            k = len(grouping) + self.n_themes
+            main = self.found.mentions.at(grouping, level).per_row(self.features.frame.height)
+            theme = self.found.mentions.theme_of(len(main))
+            main, k = np.where(theme >= 0, len(grouping) + theme, main), len(grouping) + self.n_themes
             self._levels[level] = describe(self.coder, self.features, self.found, labels=main, k=k)
         return self._levels[level]
 

@@ -54,7 +54,7 @@ class Result(Generic[C]):
     @property
     def new_themes(self) -> Array:
         """After `assign`, the number of each row's new theme in `groups`, or -1."""
-        theme = self.run.found.mentions.per_row(len(self.outliers), "theme").astype(np.int64)
+        theme = self.run.found.mentions.theme_of(len(self.outliers))
         return np.where(theme >= 0, self.model.grouping.numbers[-1] + 1 + theme, -1)
 
     @property

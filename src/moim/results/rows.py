@@ -40,7 +40,7 @@ def added_columns(codebook: Codebook, found: Recognition, themes: Sequence[str] 
         columns["second_group"] = _picked(grouping.numbers, second, pl.Int64)
         columns["second_group_name"] = _picked(grouping.names, second, pl.String)
     if themes is not None:
-        columns["new_theme"] = _picked(themes, mentions.per_row(n_rows, "theme"), pl.String)
+        columns["new_theme"] = _picked(themes, mentions.theme_of(n_rows), pl.String)
     return pl.DataFrame(columns, nan_to_null=True)
 
 

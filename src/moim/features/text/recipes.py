@@ -44,7 +44,7 @@ def from_vectors(vectors: Array) -> list[Part]:
 
 
 def from_terms(batch: Batch) -> list[Part]:
-    """For reviews, whose topics go by words. Their vectors only draw the map, pick examples and tell what is new."""
+    """For reviews, whose topics go by words. Their vectors only draw the map and pick examples."""
     terms = batch.bag("terms").shared(learn.MAX_FEATURES)
     return [Part(learn.latent_view("terms", terms, np.sqrt(terms.rarity()), _LATENT_WIDTH), 1.0)]
 
