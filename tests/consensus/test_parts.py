@@ -5,7 +5,7 @@ import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist, squareform
 from sklearn.datasets import make_blobs
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score, silhouette_score
 
 from moim.consensus import evidence
 from moim.consensus.ballots import Ballots
@@ -33,6 +33,13 @@ def test_agreement_is_the_adjusted_rand_index_without_abstentions(rng):
     votes = np.where(rng.random((5, 3000)) < 0.3, rng.integers(-1, 6, (5, 3000)), labels)
     expected = [adjusted_rand_score(labels[v >= 0], v[v >= 0]) for v in votes]
     assert Ballots.of(votes).agreement(labels) == pytest.approx(expected, abs=2e-3)
+
+
+def test_information_is_the_normalised_mutual_information_without_abstentions(rng):
+    labels = rng.integers(4, size=500)
+    votes = np.where(rng.random((5, 500)) < 0.3, rng.integers(-1, 6, (5, 500)), labels)
+    expected = [normalized_mutual_info_score(labels[v >= 0], v[v >= 0]) for v in votes]
+    assert Ballots.of(votes).information(labels) == pytest.approx(expected, abs=1e-5)
 
 
 def test_silhouette_is_scikit_learns(rng):

@@ -15,7 +15,7 @@ def fit(X):
 
     def vote(rows, counts):
         sizes.append(len(rows))
-        return fit_consensus(rows, counts=counts)
+        return fit_consensus(X[rows].astype(np.float32), counts=counts)
 
     consensus, placement = sample.fit_rows(X.astype(np.float32), vote)
     return consensus.tree.cut(consensus.levels["recommended"])[placement.leaf], sizes

@@ -82,6 +82,7 @@ def groups_table(groups: pl.DataFrame, moves: Sequence[int] = (), limit: int | N
     """The first `limit` groups, and any other that is new or on the move."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="dim")
     figures = {"share_before": ("Before", percent), "rating": ("Rating", "{:.1f}".format)}
+    figures["money_share"] = "Money", percent
     figures = {"stability": ("Stability", "{:.2f}".format), **figures}
     figures = {name: shown for name, shown in figures.items() if name in groups}
     if "share_before" in figures:

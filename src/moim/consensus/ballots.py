@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.special import entr
 
 from moim.core.types import Array
 
@@ -91,6 +92,15 @@ class Ballots:
         chance = ours * theirs / np.maximum(np.square(groups.sum(axis=1)), 1e-12)
         room = (ours + theirs) / 2 - chance
         return np.divide(both - chance, room, out=np.zeros(len(room)), where=room > 1e-9 * chance)
+
+    def information(self, labels: Array) -> Array:
+        """Each ballot's normalised mutual information with `labels`, over the rows that it voted on."""
+        table = self.overlap(labels)
+        groups = one_hot(self.owner, width=len(self.weights)).T @ table
+        rows = np.maximum(groups.sum(axis=1), 1)
+        joint, theirs = (self.per_ballot(entr(t).sum(axis=1)) for t in (table, table.sum(axis=1, keepdims=True)))
+        apart = theirs + entr(groups).sum(axis=1) - 2 * entr(rows)
+        return np.clip(2 * (apart - joint + entr(rows)) / np.maximum(apart, 1e-9), 0, 1)
 
     def support(self, table: Array) -> Array:
         """Rows by groups: each ballot's weight, divided among groups as its cluster's rows are in `overlap`."""

@@ -9,12 +9,13 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
+from moim.cluster.relevance import noise_columns, sample_rows
 from moim.consensus.ballots import by_size
 from moim.consensus.fit import Consensus, fit_consensus
 from moim.consensus.members import cast_votes
 from moim.consensus.sample import fit_rows
 from moim.core.errors import MoimError
-from moim.core.rows import distinct_rows, row_hashes
+from moim.core.rows import distinct_rows
 from moim.core.threads import map_blocks
 from moim.core.types import Array
 from moim.core.validation import as_matrix, check_number, plain_errors
@@ -31,6 +32,10 @@ class _Space:
     """X as narrow float32 rows, moved and scaled as a whole so that no offset or unit costs digits."""
 
     def __init__(self, X: Any) -> None:
+        self.noise = np.zeros(X.shape[1], bool)
+        if not sparse.issparse(X):
+            self.noise = noise_columns(X[rows := sample_rows(X.T)], np.empty((len(rows), 0)), lambda j: X[:, j])
+        X = self._without_noise(X)
         wide = X.shape[1] > WIDE
         if sparse.issparse(X):
             sample = X[:: X.shape[0] // AXIS_ROWS + 1]
@@ -44,7 +49,11 @@ class _Space:
             pca = PCA(min(AXES, sample.shape[0] - 1), random_state=0).fit(sample)
             self._axes = pca.components_.T.astype(np.float64)
 
+    def _without_noise(self, X: Any) -> Any:
+        return X[:, ~self.noise] if self.noise.any() else X
+
     def of(self, X: Any) -> Array:
+        X = self._without_noise(X)
         points = np.empty((X.shape[0], X.shape[1] if self._axes is None else self._axes.shape[1]), np.float32)
 
         def block(start: int, stop: int) -> None:
@@ -80,7 +89,8 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):
     stability_ : from 0 to 1 for each group.
     levels_ : the number of groups at "recommended" and, where the data has them, at "coarse" and "fine".
     scoreboard_ : for each member its name, groups, silhouette, agreement with the consensus and weight.
-    notes_ : why there are fewer groups than asked for, if there are.
+    noise_columns_ : the columns that go with no other and have no valley of their own, which were left out.
+    notes_ : sentences on a close call between two levels, on tiers, or on why there are fewer groups than asked for.
 
     >>> from sklearn.datasets import make_moons
     >>> ConsensusClustering().fit(make_moons(200, noise=0.05, random_state=0)[0]).n_clusters_
@@ -103,15 +113,13 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):
         points = self._space.of(X)
 
         def vote(rows: Array, counts: Array) -> Consensus:
-            given = None
-            if self.members is not None:
-                hashes, first = np.unique(row_hashes(points), return_index=True)
-                given = cast_votes(self.members, X[first[np.searchsorted(hashes, row_hashes(rows))]], counts, seed)
-            return fit_consensus(rows, counts=counts, n_clusters=self.n_clusters, given=given, seed=seed)
+            given = None if self.members is None else cast_votes(self.members, X[rows], counts, seed)
+            return fit_consensus(points[rows], counts=counts, n_clusters=self.n_clusters, given=given, seed=seed)
 
         consensus, placement = fit_rows(points, vote, seed=seed)
         self._anchors, self._tree, self._leaf = consensus.anchors, consensus.tree, placement.leaf
         self.levels_, self.verdict_, self.notes_ = consensus.levels, consensus.verdict, consensus.notes
+        self.noise_columns_ = np.flatnonzero(self._space.noise)
         self.n_clusters_ = k = self.levels_["recommended"]
         self.labels_, self.confidence_, self.outliers_ = self.labels_at(k), placement.confidence, placement.outlier
         self.stability_ = consensus.stability(k)[np.argsort(self._order(k))]

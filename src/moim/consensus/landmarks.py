@@ -13,10 +13,10 @@ LANDMARKS = 1000
 FEWEST_PER_CLUSTER = 3
 
 
-def draw_landmarks(mass: Array, covering: Array | None = None) -> Array:
+def draw_landmarks(mass: Array, covering: Array | None = None, most: int = LANDMARKS) -> Array:
     """Evenly spaced draws by mass from shuffled rows, so a heavy row repeats; and some from each `covering` cluster."""
     total = mass.sum()
-    count = min(LANDMARKS, round(total))
+    count = min(most, round(total))
     drawn = np.searchsorted(np.cumsum(mass), (np.arange(count) + 0.5) * total / count)
     if covering is None:
         return drawn

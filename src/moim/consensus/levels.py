@@ -1,6 +1,7 @@
-"""How many groups there are."""
+"""How many groups there are, by the members' votes."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
@@ -18,24 +19,33 @@ from moim.core.types import Array
 MOST_GROUPS = 130
 # The step between the granularities at which members vote. Smaller steps cost time and change little.
 GRID_STEP = 1.22
-# Every number of groups up to this is scored; past it, the members' granularities and all near the best of them.
+# Every number of groups up to this is scored; past it, the members' granularities.
 EVERY_LEVEL = 24
 # About the prominence that chance gives a density peak; gaps between lesser peaks mean nothing.
 CHANCE_PROMINENCE = 0.3
-# Many rows can bear out a dozen groups where few can bear out a handful. Between those two, a level's score is scaled
-# by a power of k: none at EVEN_ROWS, LEANING at ten times as many, minus LEANING at a tenth.
-HANDFUL, DOZEN = 4, 12
-EVEN_ROWS = 2000
-LEANING = 0.2
-# Peaks of about the same score change places from seed to seed, so they vote, by this power of their score. The level
-# is taken a little past their median, since merging two real groups loses more than splitting one.
-PEAK_POWER = 6
-PEAK_QUANTILE = 0.65
-# No group counts as too broad at a level on which the members agree this much.
-SURE_LEVEL = 0.8
-# The graph cannot see how far apart its separate parts are, so a level whose groups are compact in the rows' own space
-# scores up to this by that alone: enough to be offered, never to be recommended.
-DISTANCE_SCORE = 0.7
+# Another level with this much of the best score is about as good: seeds move a score by as much.
+CLOSE_SCORE = 0.97
+
+
+@dataclass(frozen=True)
+class Level:
+    """What speaks for one cut of the votes' tree."""
+
+    agreement: float  # the mean adjusted Rand index with the votes for about as many groups
+    trusted: float  # the mean normalised mutual information with those votes, each weighted by its evidence
+    information: float  # the mean normalised mutual information with the votes of every granularity
+    gap: float | None  # in a shape, how many times more prominent its last density peak is than the next
+    compactness: float  # the silhouette in the rows' own space
+    largest: float  # the share of its largest group
+
+    def score(self, policy: Policy) -> float:
+        """Members agree on a real level. Two far halves, or all rows but a few, are easy to agree on and say little."""
+        if self.gap is not None:
+            return self.gap * self.trusted**4
+        if policy.broad_share is None:
+            return self.agreement * self.information
+        too_broad = self.largest / (policy.broad_share * self.agreement + 1e-9) * (self.agreement < policy.sure_level)
+        return self.agreement * self.information * max(self.compactness, 0) / max(too_broad, 1) ** 2
 
 
 def most_groups(counts: Array) -> int:
@@ -44,65 +54,47 @@ def most_groups(counts: Array) -> int:
 
 
 def granularities(most: int) -> list[int]:
-    """Every number up to 7, then a geometric series."""
-    return sorted(k for k in {*range(2, 8), *(round(2 * GRID_STEP**i) for i in range(30))} if k <= most)
+    """A geometric series from 2, which leaves out no number up to 7."""
+    return sorted(k for k in {round(2 * GRID_STEP**i) for i in range(most)} | {6} if k <= most)
 
 
-def _density_gaps(modes: Sequence[Modes], most: int) -> Array:
-    """For k from 2 up, how many times more prominent the k-th density peak is than the next."""
-    logs = np.log([np.maximum(np.append(peaks.prominence, 0)[:most], 0) + CHANCE_PROMINENCE for peaks in modes])
-    return np.exp(-np.diff(logs).mean(axis=0))
+def measure_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: int) -> dict[int, Level]:
+    """The cuts of the tree of all votes, in order of k, each settled by the votes of its own granularity."""
+    ballots = ballots.rows(landmarks := draw_landmarks(views.mass))
+    distances = squareform(pdist(views.axes[landmarks]).astype(np.float32))
+    tree = vote_tree(1 - ballots.together(), views.policy.linkage)
+    sizes, most = np.bincount(ballots.owner), min(most, n_parted(tree))
+    ks, gaps = {*range(2, min(most, EVERY_LEVEL) + 1), *granularities(most)}, None
+    if views.is_shape and modes and most > 1:
+        peaks = [np.maximum(np.append(each.prominence, 0)[:most], 0) + CHANCE_PROMINENCE for each in modes]
+        gaps = np.exp(-np.diff(np.log(peaks)).mean(axis=0))
+        ks.update((2 + np.argsort(-gaps)[:2]).tolist())
 
-
-def score_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: int) -> dict[int, float]:
-    """The evidence for cuts of the tree of all votes, in order of k, the best being 1.
-
-    A shape's level is where the density peaks run out and the trusted members agree. Elsewhere it is where groups lie
-    apart in the layouts and members agree, those at this granularity above all.
-    """
-    policy, landmarks = views.policy, draw_landmarks(views.mass)
-    ballots = ballots.rows(landmarks)
-    tree = vote_tree(1 - ballots.together(), policy.linkage)
-    sizes, weights = np.bincount(ballots.owner), ballots.weights
-    most = min(most, n_parted(tree))
-    if most < 2:
-        return {1: 1.0}
-    candidates = {*range(2, min(most, EVERY_LEVEL) + 1), *granularities(most)}
-    if by_density := views.is_shape and bool(modes):
-        gaps = _density_gaps(modes, most)
-        candidates.update((2 + np.argsort(-gaps)[:5]).tolist())
-    else:
-        spaces = [pdist(layout[landmarks]) for layout in views.layouts]
-        distances = squareform(np.sum([space / space.mean() for space in spaces], axis=0, dtype=np.float32))
-    rows = squareform(pdist(views.axes[landmarks]).astype(np.float32))
-    leaning = LEANING * np.clip(np.log10(len(views.X) / EVEN_ROWS), policy.least_leaning, 1)
-
-    def judge(k: int) -> tuple[float, float]:
+    def measure(k: int) -> Level:
         near = nearness(sizes, k)
-        level = ballots.reweighted(weights * near if by_density else weights_at(weights, sizes, k))
+        level = ballots.reweighted(weights_at(ballots.weights, sizes, k) if gaps is None else ballots.weights * near)
         # The tree of all votes may not hold a level that few members see, such as a thin shape.
         favourite = level.labels_of(int(level.weights.argmax()))
         starts = [cut_tree(tree, k)] + [favourite] * int(favourite.max() == k - 1)
         labels = max(map(level.settle, starts), key=lambda labels: level.agreement(labels) @ level.weights)
-        agreement = np.maximum(ballots.agreement(labels), 0)
-        trusted = agreement @ level.weights
-        if by_density:
-            evidence = gaps[k - 2] * trusted**3
-        else:
-            at_level = np.average(agreement, weights=near)
-            evidence = max(silhouette(distances, labels), 1e-3) * (agreement @ weights) * at_level**2
-            evidence *= np.clip(k, HANDFUL, DOZEN) ** leaning
-            if policy.broad_share and at_level < SURE_LEVEL:
-                evidence *= min(1, policy.broad_share * at_level * len(labels) / np.bincount(labels).max()) ** 3
-        # Two far halves are easy to agree on and say little.
-        return float(evidence * (1 - 1 / k)) + 1e-12, float(silhouette(rows, labels) * trusted**2)
+        agreement, information = np.maximum(ballots.agreement(labels), 0), ballots.information(labels)
+        return Level(
+            agreement=float(np.average(agreement, weights=near)),
+            trusted=float(information @ level.weights),
+            information=float(information.mean()),
+            gap=None if gaps is None else float(gaps[k - 2]),
+            compactness=silhouette(distances, labels),
+            largest=np.bincount(labels).max() / len(labels),
+        )
 
-    judged = dict(zip(candidates, map_tasks(judge, candidates), strict=True))
-    best = max(judged, key=judged.__getitem__)
-    close = [k for k in range(round(best / 1.15), min(most, round(best * 1.15)) + 1, 1 + best // 64) if k not in judged]
-    judged.update(zip(close, map_tasks(judge, close), strict=True))
-    top = max(judged.values())[0]
-    return {k: max(evidence / top, DISTANCE_SCORE * compact) for k, (evidence, compact) in sorted(judged.items())}
+    return dict(zip(sorted(ks), map_tasks(measure, sorted(ks)), strict=True))
+
+
+def score_levels(levels: dict[int, Level], policy: Policy) -> dict[int, float]:
+    """The best is 1. A graph cannot see how far apart its parts lie, so compact groups score up to half by that."""
+    scores = {k: level.score(policy) + 1e-12 for k, level in levels.items()}
+    top = max(scores.values(), default=1)
+    return {k: max(scores[k] / top, level.compactness * level.trusted / 2) for k, level in levels.items()} or {1: 1.0}
 
 
 def _peaks(scores: dict[int, float]) -> dict[int, float]:
@@ -110,12 +102,9 @@ def _peaks(scores: dict[int, float]) -> dict[int, float]:
     return {k: value for i, (k, value) in enumerate(scores.items()) if value >= max(values[i], values[i + 2])}
 
 
-def recommend(scores: dict[int, float], is_shape: bool) -> int:
-    """The best level of a shape, which is right or wrong; elsewhere, the middle of the peaks around the best."""
-    best = max(scores, key=scores.__getitem__)
-    rivals = {k: value for k, value in _peaks(scores).items() if best / 2 <= k <= 2 * best}
-    votes = np.cumsum(np.power(list(rivals.values()), PEAK_POWER))
-    return best if is_shape else list(rivals)[np.searchsorted(votes, PEAK_QUANTILE * votes[-1])]
+def rivals(scores: dict[int, float]) -> list[int]:
+    """The other peaks that are about as high as the best."""
+    return [k for k, score in _peaks(scores).items() if CLOSE_SCORE <= score < 1]
 
 
 def choose_levels(scores: dict[int, float], k: int, n_leaves: int, policy: Policy) -> dict[str, int]:

@@ -20,13 +20,13 @@ class Policy:
 
     # The number of groups
     linkage: Literal["average", "ward"] = "average"  # of the tree whose cuts are the candidates
-    least_leaning: float = -1.0  # up to 1: the preference for a dozen groups over a handful, however few the rows
     broad_share: float | None = None  # a group with more of the rows than this times the agreement is too broad
+    sure_level: float = 0.8  # unless the members agree this much
     level_ratios: tuple[float, float] = (1.5, inf)  # how many times coarser or finer another level may be
     level_score: float | None = 0.4  # another level is a peak with this much of the best score; with None, any will do
 
     # The groups
-    tries_mixture: bool = True  # whether a Gaussian mixture may redraw the borders
+    tries_mixture: bool = True  # whether mixtures may draw the groups, and even tiers stand in where there are none
     keeps_islands: bool = True  # whether a small detached part of the graph is a group
 
     # New themes
@@ -47,7 +47,6 @@ COMMENTS = Policy(
     # Vague comments resemble one another a little, and average linkage would gather them all into one group.
     linkage="ward",
     # A few broad topics are too broad to act on.
-    least_leaning=1.0,
     broad_share=0.28,
     # Parent topics and subtopics are always offered.
     level_ratios=(2.0, 5.0),

@@ -48,11 +48,11 @@ def recruits(X: Array, consensus: Consensus, stranded: Array) -> Array:
 def fit_rows(
     X: Array, fit: Callable[[Array, Array], Consensus], *, counts: Array | None = None, seed: int = 0
 ) -> tuple[Consensus, Placement]:
-    """`fit(rows, counts)` on a sample of X's distinct rows that leaves out no rare group, and where all of X falls."""
+    """`fit(positions, counts)` on a sample of X's distinct rows that misses no rare group, and where X falls."""
     distinct = distinct_rows(X, seed)
     drawn, weights = draw_sample(np.bincount(distinct.inverse, counts).astype(int))
     voters = distinct.first[drawn]
-    consensus = fit(X[voters], weights)
+    consensus = fit(voters, weights)
     stage("Assigning rows")
     placement = consensus.anchors.assign(X)
     if len(voters) < len(distinct.first):
@@ -61,6 +61,6 @@ def fit_rows(
         added = doubtful[recruits(X[doubtful], consensus, stranded)]
         if len(added):
             stage("Voting again, with a rare group that the sample had missed")
-            consensus = fit(X[np.concatenate([voters, added])], np.concatenate([weights, np.ones_like(added)]))
+            consensus = fit(np.concatenate([voters, added]), np.concatenate([weights, np.ones_like(added)]))
             placement = consensus.anchors.assign(X)
     return consensus, placement

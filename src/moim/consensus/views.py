@@ -13,7 +13,7 @@ from moim.reduce.layout import graph_layout
 from moim.reduce.pca import PCA
 
 NEIGHBORS = 30
-# Principal axes that the layouts start from and the Gaussian mixture works in.
+# Principal axes that the layouts start from.
 AXES = 20
 # Up to this many rows every row is a neighbour of most others, so the graph says less than the rows themselves.
 FEW_ROWS = 30

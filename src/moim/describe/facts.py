@@ -57,6 +57,14 @@ class Rating:
 
 
 @dataclass(frozen=True)
+class Money:
+    """A group's share of the total of a column of money."""
+
+    column: str
+    share: float
+
+
+@dataclass(frozen=True)
 class Trend:
     """A group's share of the rows in each period."""
 

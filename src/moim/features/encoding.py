@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
+from moim.cluster.columns import Columns
 from moim.core.errors import MoimError
 from moim.core.types import Array, State
 from moim.features.table import TableEncoder
@@ -27,6 +28,7 @@ class Features:
     inverse: Array
     encoded: Encoded | None = None
     texts: pl.Series | None = None  # the comments as they came, one for each input row
+    table: TableEncoder | None = None  # what encoded the rows, if they are not comments
 
     @cached_property
     def counts(self) -> Array:
@@ -42,6 +44,10 @@ class Features:
         """New rows need not have the label, date or rating that the fitted ones had."""
         return self.frame.get_column(name, default=None) if name else None
 
+    def columns(self, rows: Array) -> Columns | None:
+        """Some rows of a table's matrix, with its numbers and categories kept apart."""
+        return self.table.columns(self.frame[self.first[rows]]) if self.table else None
+
     def spread(self, values: Array, empty: float) -> Array:
         """From a value for each matrix row to one for each input row."""
         return np.concatenate([values, np.full((1, *values.shape[1:]), empty, values.dtype)])[self.inverse]
@@ -56,7 +62,8 @@ def encode(frame: pl.DataFrame, roles: Roles, encoder: Encoder, vectors: Any = N
     if vectors is not None:
         raise MoimError("This model was fitted on a table and takes no vectors. Leave them out.")
     matrix, empty = encoder.transform(frame), encoder.empty(frame)
-    return Features(frame, matrix[~empty] if empty.any() else matrix, np.where(empty, -1, np.cumsum(~empty) - 1))
+    inverse = np.where(empty, -1, np.cumsum(~empty) - 1)
+    return Features(frame, matrix[~empty] if empty.any() else matrix, inverse, table=encoder)
 
 
 def encoder_from_state(state: State, roles: Roles, width: int) -> Encoder:
@@ -67,7 +74,11 @@ def encoder_from_state(state: State, roles: Roles, width: int) -> Encoder:
         schema = {c.name: pl.Float64 if c.kind == "number" else pl.String for c in roles.columns if c.role == "feature"}
         blank = encoder.transform(pl.DataFrame(schema=schema).clear(1))
         numbers = {name for name in schema if schema[name] == pl.Float64}
-        fits = blank.shape[1] == width and np.isfinite(blank).all() and numbers == set(encoder.layout.numbers)
+        fits = (
+            blank.shape[1] == width
+            and np.isfinite(blank).all()
+            and numbers == set(encoder.layout.numbers) - encoder.layout.scales.keys()
+        )
     else:
         encoder = TextEncoder.from_state(state)
         fits = sum(block.view.width for block in encoder.blocks) == width

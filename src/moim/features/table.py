@@ -2,15 +2,18 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
+from sklearn.impute import KNNImputer
 
+from moim.cluster.columns import Columns, nearest
+from moim.cluster.relevance import noise_columns, sample_rows
 from moim.core.rows import distinct_rows
 from moim.core.threads import map_blocks, serial_blas
 from moim.core.types import Array, State
-from moim.features.table_layout import Layout
+from moim.features.table_layout import TAIL, Layout
 from moim.features.table_moments import Moments, block_rows
 from moim.reduce.pca import PCA, largest_eigen, signed_axes
 
@@ -27,7 +30,11 @@ _GAP_CURVE = (
 _GAP_AMONG_CATEGORIES = (
     3.0  # where most columns are categories, weak ties between them may be all the structure there is
 )
+_SKIPPING_GAP = 4.0  # between the rows that left most answers blank and the others
+_NOISE_COLUMNS = 8  # that the far values of all noise share; more tell more new groups apart, and slow every search
+_MODELLED_NUMBERS = 100  # more numbers than this reach the mixtures as principal axes
 _FILLED_NUMBERS = 200  # with more numbers than this, a missing one is the mean and not a prediction
+_DONOR_PAIRS = 10_000_000  # blanks times the rows that may lend them a value; more find closer rows, and cost time
 _FILL_RIDGE = 0.1  # larger pulls predictions towards the mean
 _AXES_CELLS = 1 << 25  # a layout too wide for a covariance matrix gets its axes from about this many scores
 # Scores and axes are rounded to these steps, after which their product is exact whatever BLAS does with a batch.
@@ -39,6 +46,7 @@ class TableEncoder:
     """Rows become `(scores - mean) * weight`, times `axes` if there are any. `fill` predicts a missing number.
 
     `filled` is the share of the fitted rows that had each number; a model saved by 0.1.0 lacks it.
+    The numbers `noise` have no weight, but the last few columns hold how far a row is past their range, if it is.
     `steps`, `variance` and `loadings` describe the fit and are not saved.
     """
 
@@ -49,6 +57,7 @@ class TableEncoder:
     axes: Array | None
     image_side: int | None
     filled: Array | None = None
+    noise: tuple[int, ...] = ()
     steps: dict[str, tuple[str, ...]] = field(default_factory=dict)
     variance: tuple[float, ...] = ()
     loadings: dict[str, tuple[float, ...]] = field(default_factory=dict)
@@ -63,26 +72,30 @@ class TableEncoder:
         moments = moments or Moments.of(layout, frame)
         with serial_blas():
             covariance = moments.covariance
-            weight = _weights(layout, moments, covariance)
+            image_side = _image_side(layout, covariance)
+            noise = [] if image_side else _noise(layout, frame)
+            weight = _weights(layout, moments, covariance, noise)
+            rank = int(np.count_nonzero(weight))
             fill = _fill(covariance, len(layout.numbers))
             if covariance is None:
                 variance, axes = _axes_of_rows(cls(layout, moments.mean, weight, fill, None, None), frame)
             else:
-                variance, axes = _axes(covariance * np.outer(weight, weight))
+                variance, axes = _axes(covariance * np.outer(weight, weight), rank)
         names = [
             *layout.numbers,
             *(f"{name}: {level}" for name, levels in layout.categories.items() for level in levels),
+            *["(blank)"] * bool(layout.questions),
         ]
-        reduced = layout.width > COMPONENTS
         return cls(
             layout,
             moments.mean,
             weight,
             fill,
-            axes.astype(np.float32) if reduced else None,
-            _image_side(layout, covariance),
+            axes.astype(np.float32) if noise or layout.width > COMPONENTS else None,
+            image_side,
             1 - moments.missing[: len(layout.numbers)] / moments.count,
-            _steps(layout, moments, frame, reduced),
+            tuple(j for j, name in enumerate(layout.numbers) if name in noise),
+            _steps(layout, moments, frame, rank > COMPONENTS) | dict.fromkeys(noise, ("noise",)),
             tuple(variance.tolist()),
             dict(zip(names, map(tuple, axes[:, :2].tolist()), strict=True)),
         )
@@ -93,20 +106,44 @@ class TableEncoder:
         if self.axes is not None:
             axes = np.rint(self.axes * self.weight[:, None] * _AXIS_GRID)
             origin = np.rint(self.mean * _SCORE_GRID) @ axes
-        matrix = np.zeros((frame.height, max(1, len(self.mean)) if self.axes is None else len(origin)), np.float32)
+        width = max(1, len(self.mean)) if self.axes is None else len(origin)
+        matrix = np.zeros((frame.height, width + min(len(self.noise), _NOISE_COLUMNS)), np.float32)
 
         def block(start: int, stop: int) -> None:
             scores = self.layout.scores(cells, start, stop)
             self._fill_in(scores[: len(self.layout.numbers)])
+            if self.noise:
+                noise = scores[list(self.noise)]
+                for j, excess in enumerate(2 * (noise - np.clip(noise, -TAIL, TAIL))):
+                    matrix[start:stop, width + j % _NOISE_COLUMNS] += excess
             if self.axes is None:
                 scores -= self.mean[:, None]
                 matrix[start:stop, : len(scores)] = np.multiply(scores, self.weight[:, None], out=scores).T
             else:
                 np.rint(np.multiply(scores, _SCORE_GRID, out=scores), out=scores)
-                matrix[start:stop] = (scores.T @ axes - origin) / (_SCORE_GRID * _AXIS_GRID)
+                matrix[start:stop, :width] = (scores.T @ axes - origin) / (_SCORE_GRID * _AXIS_GRID)
 
         map_blocks(block, frame.height, block_rows(len(self.mean)))
         return matrix
+
+    def columns(self, frame: pl.DataFrame) -> Columns | None:
+        """The rows of a small frame with each column that counts kept apart, or None if the numbers are too many."""
+        layout, count = self.layout, len(self.layout.numbers)
+        kept = np.flatnonzero(self.weight[:count])
+        if len(kept) > _MODELLED_NUMBERS:
+            return None
+        cells = layout.cells(frame)
+        scores = replace(layout, categories={}).scores(cells[:count], 0, frame.height)
+        blank = np.isnan(scores[kept].T)
+        self._fill_in(scores[:count])
+        codes = np.array([*cells[count:], *scores[count:]], np.int32).reshape(-1, frame.height)
+        spans = list(layout.spans.values())[count:]
+        gaps = np.array([self.weight[span].max(initial=0) * math.sqrt(2) for span in spans] + [_SKIPPING_GAP])
+        gaps = gaps[: len(codes)]
+        numbers, codes, gaps = scores[kept].T * self.weight[kept], codes[gaps > 0].T, gaps[gaps > 0]
+        if blank.any():
+            numbers = _from_donors(numbers, blank, Columns.of(numbers[:, :0], codes, gaps).matrix())
+        return Columns.of(numbers, codes, gaps)
 
     def _fill_in(self, numbers: Array) -> None:
         """Gauss-Seidel sweeps towards each missing number's expected value, given the rest of its row."""
@@ -133,8 +170,10 @@ class TableEncoder:
         layout = vars(self.layout) | {"numbers": list(self.layout.numbers)}
         del layout["step"]
         layout["categories"] = [{"name": name, "levels": levels} for name, levels in self.layout.categories.items()]
+        layout["scales"] = [{"name": name, "ranks": list(s.items())} for name, s in self.layout.scales.items()]
+        layout["questions"] = list(self.layout.questions)
         saved = ("mean", "weight", "fill", "axes", "image_side", "filled")
-        return layout | {name: getattr(self, name) for name in saved}
+        return layout | {name: getattr(self, name) for name in saved} | {"noise": list(self.noise)}
 
     @classmethod
     def from_state(cls, state: State) -> "TableEncoder":
@@ -142,29 +181,68 @@ class TableEncoder:
         scaling = [state[name].reshape(len(numbers)) for name in ("origin", "knee", "center", "scale")]
         categories = {str(column["name"]): list(map(str, column["levels"])) for column in state["categories"]}
         layout = Layout(numbers, *scaling, np.zeros(len(numbers)), categories, bool(state["shared_unit"]))  # type: ignore[call-arg]
+        scales = {str(c["name"]): {str(word): int(rank) for word, rank in c["ranks"]} for c in state.get("scales", ())}
+        layout = replace(layout, scales=scales, questions=tuple(map(int, state.get("questions", ()))))
+        noise = tuple(map(int, state.get("noise", ())))
+        if not (scales.keys() <= set(numbers) and {*layout.questions, *noise} <= set(range(len(numbers)))):
+            raise ValueError("a scale, a question or a column of noise is not among the numbers")
         mean, weight = state["mean"].reshape(layout.width), state["weight"].reshape(layout.width)
         fill = None if state["fill"] is None else state["fill"].reshape(len(numbers), len(numbers))
         axes = None if state["axes"] is None else state["axes"].reshape(layout.width, state["axes"].shape[1])
         if not (layout.scale > 0).all() or state["image_side"] not in (None, math.sqrt(len(numbers))):
             raise ValueError("a scale or the image size is out of range")
         filled = None if state.get("filled") is None else state["filled"].reshape(len(numbers))
-        return cls(layout, mean, weight, fill, axes, state["image_side"], filled)
+        return cls(layout, mean, weight, fill, axes, state["image_side"], filled, noise)
 
 
-def _weights(layout: Layout, moments: Moments, covariance: Array | None) -> Array:
-    """Numbers get unit variance. A category, or a coarse number among finer ones, gets the weight that it earns."""
+def _from_donors(numbers: Array, blank: Array, others: Array) -> Array:
+    """Each blank takes the value of the most similar row, since predictions would pile up and pass for a group.
+
+    Rows that are mostly blank resemble no other, and take the value that is nearest to their prediction.
+    """
+    for j in np.flatnonzero(blank.any(axis=0) & ~blank.all(axis=0)):
+        values = np.unique(numbers[~blank[:, j], j])
+        numbers[:, j] = values[nearest(values, numbers[:, j])]
+    blank = blank & ~blank.all(axis=0)
+    blank &= blank.sum(axis=1, keepdims=True) <= max(blank.shape[1] / 2, 1)
+    points = np.hstack([np.where(blank, np.nan, numbers), others], dtype=np.float32)
+    donors = points[: max(100, _DONOR_PAIRS // max(blank.sum(), len(blank)))]
+    filled = KNNImputer(n_neighbors=1, keep_empty_features=True).fit(donors).transform(points)[:, : blank.shape[1]]
+    return np.where(blank, filled, numbers)
+
+
+def _noise(layout: Layout, frame: pl.DataFrame) -> list[str]:
+    cells, count = layout.cells(frame), len(layout.numbers)
+    rows = sample_rows(cells)
+    sample = [column[rows] for column in cells]
+    numbers = replace(layout, categories={}, questions=()).scores(sample[:count], 0, len(rows)).T
+
+    def whole(j: int) -> Array:
+        values = cells[j] - layout.origin[j]
+        return np.arcsinh(values / layout.knee[j]) if layout.knee[j] else values
+
+    is_noise = noise_columns(numbers, np.array(sample[count:]).reshape(-1, len(rows)).T, whole)
+    return [name for name, found in zip(layout.spans, is_noise, strict=True) if found]
+
+
+def _weights(layout: Layout, moments: Moments, covariance: Array | None, noise: list[str]) -> Array:
+    """Numbers get unit variance, and noise none. A category, or a coarse number among finer ones, earns its weight."""
     count, spans = len(layout.numbers), list(layout.spans.values())
-    weight = np.ones(layout.width)
+    weight, counted = np.ones(layout.width), np.array([name not in noise for name in layout.spans])
+    if layout.questions:
+        weight[-1] = _SKIPPING_GAP
     if not layout.shared_unit:  # mends the layout's estimate; far rows add more variance than this, by design
         weight[:count] = 1 / np.sqrt(np.clip(moments.variance[:count], 0.8, 1.1))
-    coarse = np.flatnonzero(layout.step) if np.count_nonzero(layout.step) < count / 2 else np.empty(0, int)
+    weight[:count] *= counted[:count]
+    coarse = np.flatnonzero(layout.step * counted[:count])
+    coarse = coarse if len(coarse) < counted[:count].sum() / 2 else coarse[:0]
     if not layout.categories and not len(coarse):
         return weight
     unknown = np.full(len(spans), 0.25)
     association = unknown if covariance is None else _association(covariance, spans, moments.count)
-    mostly = (len(layout.categories) / len(spans)) ** 3
+    mostly = (counted[count:].sum() / counted.sum()) ** 3
     gap = np.polyval(_GAP_CURVE, association) + _GAP_AMONG_CATEGORIES * mostly * np.sqrt(association)
-    gap = np.clip(gap, _LEAST_GAP if count else 1.0, _MOST_GAP)
+    gap = np.clip(gap, _LEAST_GAP if counted[:count].any() else 1.0, _MOST_GAP) * counted
     weight[coarse] *= np.minimum(1, gap[coarse] / layout.step[coarse])
     for j in range(count, len(spans)):
         weight[spans[j]] = gap[j] / math.sqrt(2)
@@ -199,11 +277,11 @@ def _fill(covariance: Array | None, count: int) -> Array | None:
     return np.eye(count) - precision / np.diag(precision)[:, None]
 
 
-def _axes(covariance: Array) -> tuple[Array, Array]:
+def _axes(covariance: Array, rank: int) -> tuple[Array, Array]:
     """The leading principal axes' shares of the variance, and the axes as columns."""
     if not len(covariance):
         return np.zeros(0), np.zeros((0, 0))
-    variances, axes = largest_eigen(covariance, min(COMPONENTS, len(covariance)))
+    variances, axes = largest_eigen(covariance, min(COMPONENTS, rank))
     return variances / (np.trace(covariance) or 1), signed_axes(axes, np.float64).T
 
 
@@ -232,7 +310,12 @@ def _image_side(layout: Layout, covariance: Array | None) -> int | None:
 def _steps(layout: Layout, moments: Moments, frame: pl.DataFrame, reduced: bool) -> dict[str, tuple[str, ...]]:
     steps = {}
     for j, name in enumerate(layout.numbers):
-        done = {"filled": moments.missing[j], "log": layout.knee[j], "shared_unit": layout.shared_unit}
+        done = {
+            "ordered": name in layout.scales,
+            "filled": moments.missing[j],
+            "log": layout.knee[j],
+            "shared_unit": layout.shared_unit,
+        }
         steps[name] = [step for step, applies in (done | {"z_score": not layout.shared_unit}).items() if applies]
     for name, levels in layout.categories.items():
         steps[name] = ["one_hot"] + ["rare_pooled"] * (frame[name].drop_nulls().n_unique() > len(levels))

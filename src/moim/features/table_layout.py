@@ -2,21 +2,26 @@
 
 import math
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
+from scipy import special
 
+from moim.cluster.columns import FEW_VALUES
 from moim.core.privacy import mask, mask_contacts
 from moim.core.threads import map_tasks
 from moim.core.types import Array
+from moim.features.answers import answer_scales, ranks_of
 from moim.tables.levels import LEVELS, spelling
 from moim.tables.words import numbered_names
 
 # Standard scores past this grow as a logarithm: a far row stays far without squeezing all the others together.
 TAIL = 4.0
-# A column is logged past this skewness, if its middle half leans the same way. Lower also bends lopsided mixtures.
-_SKEW, _LEAN = 1.75, 1.3
+# A column is logged if that makes it this much likelier as a Gaussian, in nats a row. Lower bends lopsided mixtures.
+_LOG_GAIN = 0.1
+# Leaving most answers blank is a feature if this share of the rows did, of at least so many questions.
+_SKIPPING, _QUESTIONS = 0.02, 3
 _QUANTILES = 10_000  # this many stand for a long column when its shape is judged
 _COARSE = 5  # a number with no more values than this can split rows as a category does
 
@@ -33,19 +38,25 @@ class Layout:
     step: Array  # between the values of a coarse number, in standard scores; 0 for the others
     categories: dict[str, list[str]]
     shared_unit: bool
+    scales: dict[str, dict[str, int]] = field(default_factory=dict)  # for numbers written as words, each word's rank
+    questions: tuple[int, ...] = ()  # if any, a last score marks the rows in which most of these numbers are blank
 
     @classmethod
     def of(cls, frame: pl.DataFrame, chosen: Collection[str] = ()) -> "Layout":
         """From all rows or a sample of them, in any order. `chosen` columns were let in by the user."""
+        scales = answer_scales(frame)
+        frame = frame.with_columns(ranks_of(frame[name], scale) for name, scale in scales.items())
         numeric = frame.select(pl.selectors.numeric())
         names = tuple(numeric.columns)
         low, high = (np.nan_to_num(end.to_numpy().astype(float).ravel()) for end in (numeric.min(), numeric.max()))
         categories = {c.name: _levels(c, c.name in chosen) for c in frame if not c.dtype.is_numeric()}
         if unit := _shared_unit(names, low, high):
             zeros = np.zeros(len(names))
-            return cls(names, (low + high) / 2, zeros, zeros, zeros + unit, zeros, categories, True)
-        origin, knee, center, scale, step = np.array(map_tasks(_scaling, numeric)).reshape(-1, 5).T.copy()
-        return cls(names, origin, knee, center, scale, step, categories, False)
+            layout = cls(names, (low + high) / 2, zeros, zeros, zeros + unit, zeros, categories, True)
+        else:
+            origin, knee, center, scale, step = np.array(map_tasks(_scaling, numeric)).reshape(-1, 5).T.copy()
+            layout = cls(names, origin, knee, center, scale, step, categories, False)
+        return replace(layout, scales=scales, questions=_often_skipped(numeric))
 
     @property
     def spans(self) -> dict[str, slice]:
@@ -56,7 +67,7 @@ class Layout:
 
     @property
     def width(self) -> int:
-        return len(self.numbers) + sum(map(len, self.categories.values()))
+        return len(self.numbers) + sum(map(len, self.categories.values())) + bool(self.questions)
 
     def cells(self, frame: pl.DataFrame) -> list[Array]:
         """The frame's columns as arrays, mostly without a copy: the numbers, then each category's level or -1."""
@@ -69,7 +80,8 @@ class Layout:
             known = {level.lstrip("0") or "0": code for level, code in known.items() if level.isdecimal()} | known
             found = [known.get(value, -1) for value in spelling(values)]
             codes.append(column.replace_strict(values, found, default=-1, return_dtype=pl.Int16))
-        return [column.to_numpy() for column in (*map(frame.get_column, self.numbers), *codes)]
+        numbers = (ranks_of(frame[n], self.scales[n]) if n in self.scales else frame[n] for n in self.numbers)
+        return [column.to_numpy() for column in (*numbers, *codes)]
 
     def scores(self, cells: list[Array], start: int, stop: int) -> Array:
         """A run of rows as a (width, rows) array, NaN where a number is missing."""
@@ -92,7 +104,21 @@ class Layout:
         for codes, levels in zip(cells[count:], self.categories.values(), strict=True):
             scores[count : count + len(levels)] = codes[start:stop] == np.arange(len(levels))[:, None]
             count += len(levels)
+        if self.questions:
+            scores[-1] = np.isnan(numbers[list(self.questions)]).mean(axis=0) > 0.5
         return scores
+
+
+def _often_skipped(numeric: pl.DataFrame) -> tuple[int, ...]:
+    """The ordered answers that have blanks, if enough rows left most of them blank, as drop-outs do."""
+    least = _SKIPPING * numeric.height
+    asked = [j for j, c in enumerate(numeric) if c.null_count() > least and c.n_unique() <= FEW_VALUES]
+    if len(asked) < _QUESTIONS:
+        return ()
+    blank = np.mean([numeric[:, j].is_null().to_numpy() for j in asked], axis=0)
+    # Blanks that fall at random would leave few rows with so many.
+    by_chance = special.bdtrc(len(asked) // 2, len(asked), blank.mean())
+    return tuple(asked) if np.mean(blank > 0.5) > _SKIPPING + by_chance else ()
 
 
 def _levels(column: pl.Series, chosen: bool) -> list[str]:
@@ -137,6 +163,7 @@ def _scaling(column: pl.Series) -> tuple[float, float, float, float, float]:
     values -= origin
     unit = np.abs(values[[0, -1]]).max()  # keeps squares of huge or tiny values in range
     knee = _knee(values / unit) * unit
+    origin, values = origin - 2 * knee, values + 2 * knee
     bent, unit = (np.arcsinh(values / knee), 1.0) if knee else (values / unit, unit)
     bent = _fenced(bent)
     center, scale = bent.mean() * unit, bent.std() * unit
@@ -153,17 +180,17 @@ def _fenced(ordered: Array) -> Array:
 
 
 def _knee(ordered: Array) -> float:
-    """Where a heavy right tail, as of money or counts, starts to be logged; 0 if there is none.
+    """Half the offset c for which log(x + c) evens a heavy right tail, as of money or counts; 0 if none does.
 
-    A small far group also skews a column, but it leaves the middle half even and a gap before it.
+    A small far group also skews a column, but it leaves a gap before it.
     """
-    above = ordered[np.searchsorted(ordered, 0, "right") :]
-    if len(above) < 30:
+    above = _fenced(ordered)[np.searchsorted(ordered, 0, "right") :]
+    if len(above) < 30 or np.count_nonzero(np.diff(above)) < FEW_VALUES:
         return 0.0
-    fenced = _fenced(ordered)
-    fenced = (fenced - fenced.mean()) / fenced.std()
-    lower, median, upper = np.quantile(above, [0.25, 0.5, 0.75])
-    if np.mean(fenced * fenced * fenced) < _SKEW or upper - median <= _LEAN * (median - lower):
-        return 0.0
-    ladder = np.arcsinh(above[np.linspace(0, len(above) - 1, 41)[:-1].astype(int)] / lower)
-    return float(lower) if np.diff(ladder).max() < 0.3 * np.ptp(ladder) else 0.0
+    ladder = np.quantile(above, np.arange(0.5, 100) / 100)
+    # A group of log-normal values starts about as far from 0 as its lowest tenth is wide. The likeliest offset is no
+    # guide where there are several groups.
+    logs = np.log(ladder + ladder[10])
+    gain = np.log(ladder.std()) - np.log(logs.std()) - logs.mean()
+    has_gap = (logs[2:-2] - logs[:-4]).max() > 0.3 * np.ptp(logs[:-2])
+    return float(ladder[10]) / 2 if gain > _LOG_GAIN and not has_gap else 0.0

@@ -14,6 +14,7 @@ from moim.consensus.policy import COMMENTS, ROWS
 from moim.consensus.sample import fit_rows, recruits
 from moim.core.progress import stage
 from moim.core.types import Array
+from moim.describe.profiles import repeated_column
 from moim.features.encoding import Features
 from moim.reduce.tsne import map_of_graph
 from moim.report.data import Score
@@ -39,6 +40,8 @@ class Draft:
     verdict: str
     diagnostics: Diagnostics
     notes: Sequence[str] = ()
+    opens_at: str = "recommended"  # the level to show, unless the user asks for another
+    tiers: bool = False  # the topics are even slices of rows that have no groups
     second_look: SecondLook | None = None
 
 
@@ -47,11 +50,24 @@ def draft_groups(features: Features, options: Options) -> Draft:
     policy, seed = ROWS if features.texts is None else COMMENTS, options.random_state
 
     def vote(rows: Array, counts: Array) -> Consensus:
-        return fit_consensus(rows, counts=counts, n_clusters=options.n_groups, policy=policy, seed=seed)
+        X, columns = features.matrix[rows], features.columns(rows)
+        return fit_consensus(X, counts=counts, columns=columns, n_clusters=options.n_groups, policy=policy, seed=seed)
 
     consensus, placement = fit_rows(features.matrix, vote, counts=features.counts, seed=seed)
     stage("Drawing the map")
     sizes = {level: consensus.levels[level] for level in LEVELS if level in consensus.levels}
+    notes, opens_at, k = list(consensus.notes), "recommended", sizes["recommended"]
+    verdict: str = consensus.verdict
+    if features.table and not (options.n_groups or consensus.tiers) and k < consensus.tree.n_leaves:
+        labels = features.spread(consensus.tree.cut(k)[placement.leaf], -1)
+        used = features.frame.select(list(features.table.layout.spans))
+        if used.width > 1 and (column := repeated_column(used, labels, k)):
+            below = "no groups were found within them" if consensus.modelled else "the level below is shown"
+            notes.append(f"The {k} recommended groups only repeat the column {column!r}; {below}.")
+            if not consensus.modelled:
+                # It was the recommended groups that were compared with chance.
+                opens_at, verdict = "fine", "weak"
+                sizes.setdefault("fine", min(2 * k, consensus.tree.n_leaves))
     cuts = {level: consensus.tree.cut(k).astype(np.intp) for level, k in sizes.items()}
     recogniser = AnchorRecogniser(consensus.anchors, map_of_graph(consensus.graph, consensus.layout, seed), cuts)
 
@@ -77,14 +93,16 @@ def draft_groups(features: Features, options: Options) -> Draft:
         recogniser=recogniser,
         found=recogniser.from_placement(features, placement),
         levels={level: grouping(level) for level in cuts},
-        verdict=consensus.verdict,
+        verdict=verdict,
         diagnostics=Diagnostics(
             structure=float(consensus.structure),
             reference=float(consensus.reference),
             scores=consensus.scores,
             votes=votes,
         ),
-        notes=consensus.notes,
+        notes=notes,
+        opens_at=opens_at,
+        tiers=consensus.tiers,
         second_look=SecondLook(stranded, lambda suspects: recruits(suspects, consensus, stranded)),
     )
 

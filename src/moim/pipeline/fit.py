@@ -1,6 +1,6 @@
 """The fit: sample, roles, features, a draft of the topics, every row coded, and names."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from moim.codebook.vocabulary import Vocabulary
 from moim.core.errors import MoimError
 from moim.core.progress import stage
 from moim.core.rows import distinct_rows
+from moim.describe.profiles import as_tier
 from moim.features.encoding import Encoder, Features, encode, read_vectors
 from moim.features.table import TableEncoder
 from moim.features.table_layout import Layout
@@ -29,6 +30,8 @@ from moim.results.descriptions import Describer, language_of
 from moim.results.options import Options
 from moim.results.run import Fit, Run
 from moim.tables.roles import Roles
+
+_LISTED = 8  # columns in a note
 
 
 def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
@@ -64,8 +67,12 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
     leaf_sizes = fitted.rows_in(fitted.mentions, draft.recogniser.n_leaves, main=True)
     numbered = {level: grouping.by_size(leaf_sizes) for level, grouping in draft.levels.items()}
     describer = Describer(coder, features, found, numbered)
-    named = {level: _named(numbered[level], [each.name for each in describer.at(level)]) for level in numbered}
-    notes = [*sample.notes, *roles.notes, *draft.notes]
+    names = {level: [each.name for each in describer.at(level)] for level in numbered}
+    if draft.tiers:
+        names = {level: [as_tier(name, language_of(coder)) for name in names[level]] for level in names}
+    named = {level: _named(numbered[level], names[level]) for level in numbered}
+    steps = encoder.steps if isinstance(encoder, TableEncoder) else {}
+    notes = [*sample.notes, *roles.notes, *_noise_note(steps), *draft.notes]
     if options.level not in named:
         notes.append(f"This data has no {options.level} level, so the recommended one is shown.")
     by_words = not isinstance(draft.recogniser, AnchorRecogniser)
@@ -73,7 +80,7 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
         coder=coder,
         draft=named,
         groupings=named,
-        level=options.level if options.level in named else "recommended",
+        level=options.level if options.level in named.keys() - {"recommended"} else draft.opens_at,
         verdict=draft.verdict,
         fitted=fitted,
         main_only=roles.text is None,
@@ -82,7 +89,6 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
         if features.encoded and by_words
         else None,
     )
-    steps = encoder.steps if isinstance(encoder, TableEncoder) else {}
     columns = [Treatment(c.name, c.kind, c.role, (c.reason, *steps.get(c.name, ()))) for c in roles.columns]
     return codebook, Run(
         table=sample.table,
@@ -136,6 +142,12 @@ def _with_rare_groups(sample: Sample, suspects: Sample | None, draft: Draft, cod
     return Sample(
         replace(sample.table, frame=pl.concat([sample.table.frame, suspects.table.frame[added]])[rows]), positions
     )
+
+
+def _noise_note(steps: Mapping[str, Sequence[str]]) -> list[str]:
+    noise = [repr(name) for name, done in steps.items() if "noise" in done]
+    listed = ", ".join(noise[:_LISTED]) + f" and {len(noise) - _LISTED} more" * (len(noise) > _LISTED)
+    return [f"Found to be noise, and given no weight: {listed}. Each goes with no other column."] if noise else []
 
 
 def _named(grouping: Grouping, names: Sequence[str]) -> Grouping:

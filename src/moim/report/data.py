@@ -7,7 +7,7 @@ import polars as pl
 
 from moim.codebook.mentions import Mentions
 from moim.core.types import Array
-from moim.describe.facts import CategoryTrait, NumberTrait, Rating, Trend
+from moim.describe.facts import CategoryTrait, Money, NumberTrait, Rating, Trend
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Group:
     keywords: Sequence[tuple[str, float]] = ()  # heaviest first
     traits: Sequence[NumberTrait | CategoryTrait] = ()
     ratings: Sequence[Rating] = ()
+    money: Money | None = None
     trend: Trend | None = None
     typical: Sequence[int] = ()  # positions in `Rows`
     borderline: Sequence[int] = ()

@@ -13,8 +13,8 @@ from moim.codebook.codebook import Codebook
 from moim.codebook.mentions import Mentions
 from moim.core.errors import MoimError
 from moim.core.types import Array
-from moim.describe.facts import Membership
-from moim.describe.profiles import over_represented, ratings
+from moim.describe.facts import Membership, Money
+from moim.describe.profiles import money_shares, number_traits, over_represented, ratings
 from moim.describe.trends import trends
 from moim.features.table import TableEncoder
 from moim.report.data import Evidence, Group, Level, ReportData, Rows, Score
@@ -59,6 +59,11 @@ def _figures(run: Run, codebook: Codebook) -> list[Group]:
     members, counted = _members(mentions, k, run.found.empty), codebook.counted(totals.mentions)
     sizes, means = totals.rows_in(counted, k), ratings(present(roles.rating), members)
     common = over_represented(present(roles.label, *roles.context), members)
+    money: list[Money | None] = [None] * k
+    if roles.text is None:
+        money = money_shares(present(*roles.features, *roles.context), members)
+        numbers = number_traits(present(*roles.context), mentions.per_row(run.frame.height), k)
+        described = [replace(d, traits=(*d.traits, *more)) for d, more in zip(described, numbers, strict=True)]
     moves = trends(totals.days, _members(counted, k, totals.empty), totals.count)
     return [
         Group(
@@ -67,6 +72,7 @@ def _figures(run: Run, codebook: Codebook) -> list[Group]:
             keywords=each.keywords,
             traits=(*each.traits, *common[i]),
             ratings=means[i],
+            money=money[i],
             trend=moves[i],
             typical=each.typical,
             borderline=each.borderline,

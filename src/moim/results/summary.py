@@ -44,6 +44,7 @@ def groups_frame(run: Run, codebook: Codebook) -> pl.DataFrame:
         more["parent"] = [*(parent.number for parent in parents), *themes]
         more["parent_name"] = [*(parent.name for parent in parents), *themes]
     more["rating"] = [group.ratings[0].inside if group.ratings else None for group in listed]
+    more["money_share"] = [group.money and group.money.share for group in listed]
     more["trend"] = [group.trend and _TRENDS[group.trend.direction] for group in listed]
     more["words"] = [", ".join(group.words) or None for group in listed]
     more["keywords"] = [", ".join(word for word, _ in group.keywords[:_KEYWORDS]) or None for group in listed]

@@ -193,7 +193,8 @@ def choose_roles(
         elif name in others:
             found[name] = replace(column, reason="open_question")
         elif chosen and column.role != "date" and name not in closed and name not in excluded:
-            found[name] = replace(column, role="unused", reason="not_chosen")
+            describes = column.role in ("feature", "context") and not comments
+            found[name] = replace(column, role="context" if describes else "unused", reason="not_chosen")
         elif column.role in ("feature", "context") and (comments or name in table.aside):
             found[name] = replace(column, role="context", reason="aside" if name in table.aside else "explains")
     if rating is None and comments:
