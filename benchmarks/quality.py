@@ -1,17 +1,23 @@
 """Quality on labelled data, choosing k and told k, beside the best peer on each set.
 
-python benchmarks/quality.py [numeric shapes text trust] [--data DIR] [--seed N]
+python benchmarks/quality.py [numeric shapes text trust planted awkward tables public clouds drawn]
+                             [--data DIR] [--seed N] [--draws FIRST LAST] [--no-peers]
 """
 
 import argparse
+import warnings
 from pathlib import Path
 
 import numpy as np
+import planted
 import polars as pl
+from families import SUITES, labelled_sets
 from scipy.optimize import linear_sum_assignment
 from sklearn.datasets import load_digits
 from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score, roc_auc_score
 from sklearn.metrics.cluster import contingency_matrix
+from sklearn.mixture import GaussianMixture
+from sklearn.preprocessing import scale
 
 import moim
 
@@ -54,20 +60,75 @@ def suite(data, name, seed):
     print(line.rstrip())
 
 
-def structureless(seed):
-    rng = np.random.default_rng(seed)
-    for n, d in ((200, 2), (3000, 2), (1000, 3), (300, 5), (3000, 10), (1000, 20), (500, 60), (3000, 60)):
-        yield f"uniform {n}x{d}", rng.random((n, d))
-        yield f"Gaussian {n}x{d}", rng.normal(size=(n, d))
-        yield f"correlated {n}x{d}", rng.normal(size=(n, d)) @ rng.normal(size=(d, d))
-        yield f"log-normal {n}x{d}", rng.lognormal(size=(n, d))
-        yield f"mixed exponential {n}x{d}", rng.exponential(size=(n, d)) @ rng.normal(size=(d, d))
+def grouped(data, seed):
+    """Labels and the verdict. A frame goes through `analyze`."""
+    if isinstance(data, pl.DataFrame):
+        result = moim.analyze(data, random_state=seed)
+        return result.labels, result.verdict
+    model = moim.ConsensusClustering(random_state=seed).fit(data)
+    return model.labels_, model.verdict_
+
+
+def by_bic(make, X):
+    """The labels of the model with the best BIC, from 1 group up until two more have not helped."""
+    best = None
+    for k in range(1, 13):
+        bic = (model := make(k).fit(X)).bic(X)
+        if best is None or bic < best[0]:
+            best = bic, k, model
+        if k >= best[1] + 2:
+            break
+    return best[0], best[2].predict(X)
+
+
+def mixture_peers(frame):
+    """GaussianMixture on the numbers, and StepMix on every column. Skewed positive numbers are logged for both."""
+    from stepmix import StepMix
+
+    numbers = frame.select(pl.selectors.numeric()).fill_null(strategy="mean").to_numpy().astype(float)
+    words = frame.select(~pl.selectors.numeric()).fill_null("")
+    if numbers.size and max(len(np.unique(column)) for column in numbers.T) <= 12:
+        numbers, words = numbers[:, :0], frame.cast(pl.String)
+    parts, blocks, found = {}, [], {}
+    if numbers.size:
+        skewed = (numbers.min(axis=0) >= 0) & (np.mean(scale(numbers) ** 3, axis=0) > 1)
+        blocks.append(scale(np.where(skewed, np.log1p(np.abs(numbers)), numbers)))
+        parts["numbers"] = {"model": "gaussian_diag", "n_columns": numbers.shape[1]}
+        fits = [
+            by_bic(
+                lambda k, shape=shape: GaussianMixture(k, covariance_type=shape, n_init=2, random_state=0), blocks[0]
+            )
+            for shape in ("full", "tied", "diag")
+        ]
+        found["GaussianMixture"] = min(fits, key=lambda fit: fit[0])[1]
+    if words.width:
+        blocks.append(words.select(pl.all().rank("dense") - 1).to_numpy())
+        parts["words"] = {"model": "categorical", "n_columns": words.width}
+        options = {"measurement": parts, "n_init": 2, "abs_tol": 1e-4, "random_state": 0, "progress_bar": 0}
+        with warnings.catch_warnings(action="ignore"):
+            found["StepMix"] = by_bic(lambda k: StepMix(k, **options), np.hstack(blocks))[1]
+    return found
+
+
+def families(name, options):
+    """Choosing k: the mean of each family of a suite, beside the mixtures where its sets are tables."""
+    lines = []
+    for each in labelled_sets(name, options.data, range(options.draws[0], options.draws[1] + 1)):
+        labels, verdict = grouped(each.data, options.seed)
+        peers = mixture_peers(each.data) if isinstance(each.data, pl.DataFrame) and options.peers else {}
+        line = {"family": each.name if name in ("tables", "public") else each.family, "moim": each.score(labels)}
+        lines.append(line | {"none": float(verdict == "none")} | {peer: each.score(peers[peer]) for peer in peers})
+    scores = pl.DataFrame(lines, infer_schema_length=None)
+    with pl.Config(tbl_rows=-1, float_precision=3, tbl_formatting="MARKDOWN", tbl_hide_column_data_types=True):
+        print(f"\n{name}: {each.measure.upper()} {scores['moim'].mean():.3f}")
+        print(scores.group_by("family", maintain_order=True).mean(), flush=True)
 
 
 def trust(seed):
-    verdicts = {name: moim.ConsensusClustering(random_state=seed).fit(X).verdict_ for name, X in structureless(seed)}
-    wrong = {name: verdict for name, verdict in verdicts.items() if verdict != "none"}
-    print(f'\nstructureless: {len(verdicts) - len(wrong)} of {len(verdicts)} get "none"; the others: {wrong}')
+    for draw in (planted.structureless_tables, planted.structureless_arrays):
+        verdicts = {name: grouped(data, seed)[1] for name, data in draw(np.random.default_rng(seed))}
+        wrong = {name: verdict for name, verdict in verdicts.items() if verdict != "none"}
+        print(f'\n{draw.__name__}: {len(verdicts) - len(wrong)} of {len(verdicts)} get "none"; the others: {wrong}')
     X, y = load_digits(return_X_y=True)
     fits = [moim.ConsensusClustering(random_state=seed + i).fit(X) for i in range(4)]
     for fit in fits:
@@ -87,9 +148,16 @@ MODES = ("choosing k", "told k")
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", default=["numeric", "shapes", "text", "trust"])
+    parser.add_argument("suites", nargs="*", default=[*SUITES, "text", "trust"])
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--draws", type=int, nargs=2, default=(200, 204), help="the seeds of generated sets")
+    parser.add_argument("--no-peers", dest="peers", action="store_false")
     options = parser.parse_args()
     for name in options.suites:
-        trust(options.seed) if name == "trust" else suite(options.data, name, options.seed)
+        if name == "trust":
+            trust(options.seed)
+        elif name in ("numeric", "shapes", "text"):
+            suite(options.data, name, options.seed)
+        else:
+            families(name, options)
