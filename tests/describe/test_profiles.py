@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 from moim.describe.facts import Membership
-from moim.describe.profiles import over_represented, profile_table, ratings
+from moim.describe.profiles import over_represented, profile_table
 
 RNG = np.random.default_rng(0)
 LABELS = np.repeat([0, 1, 2], 100)
@@ -34,11 +34,6 @@ def test_pixels_do_not_name_groups():
     assert profile_table(pl.DataFrame(RNG.random((300, 64))), LABELS, 3)[1].name == "Group 1"
 
 
-def test_ratings_skip_missing_values_and_empty_rows():
-    found = ratings(pl.DataFrame({"stars": [1, 2, None, 5, 5]}), Membership.of(np.array([0, 0, 0, 1, -1]), 3))
-    assert (found[0][0].inside, found[0][0].overall, found[2]) == (1.5, pytest.approx(8 / 3), ())
-
-
 def test_only_real_excesses_are_over_represented():
     os = np.where(RNG.random(300) < np.where(LABELS == 2, 0.8, 0.2), "ios", "android")
     found = over_represented(
@@ -46,3 +41,10 @@ def test_only_real_excesses_are_over_represented():
     )
     assert [trait.value for trait in found[2]] == ["ios"]
     assert {trait.column for traits in found for trait in traits} == {"os"}
+
+
+def test_a_categorys_share_is_of_all_the_groups_rows():
+    labels = np.repeat([0, 1], 100)
+    plan = ["gold"] * 30 + ["basic"] * 4 + [None] * 66 + ["basic"] * 100
+    (trait,) = over_represented(pl.DataFrame({"plan": plan}), Membership.of(labels, 2))[0]
+    assert (trait.value, trait.inside, trait.overall) == ("gold", 0.3, 0.15)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from moim.describe.facts import CategoryTrait, NumberTrait, Rating, Trend
+from moim.describe.facts import CategoryTrait, NumberTrait, Rating, Shift, Trend
 from moim.report import data as d
 from moim.report.html import render
 
@@ -27,8 +27,10 @@ def level(key, labels, names, parents, tag):
             parent=parents[g],
             keywords=[(word + tag, 1 / (i + 1)) for i, word in enumerate(name.split())],
             traits=[CategoryTrait("채널" + tag, "앱" + tag, 0.7, 0.4), NumberTrait("평점", (1, 2, 3), (2, 3, 5))],
-            ratings=[Rating("평점" + tag, 2.1, 3.0)],
-            trend=Trend(periods, [0.1, 0.12, 0.3], int(g == 1)),
+            ratings=[Rating("평점" + tag, 2.1, 3.0, 18, 500, -0.1 * g, 0.15)],
+            trend=Trend(
+                "month", periods, [20, 24, 60], [200] * 3, range(3), Shift("2026-03", 0.11, 0.3) if g == 1 else None
+            ),
             typical=np.flatnonzero(labels == g)[:3].tolist(),
             borderline=np.flatnonzero(labels == g)[3:5].tolist(),
         )

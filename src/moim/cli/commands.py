@@ -53,6 +53,10 @@ Vectors = Annotated[Path | None, _option("Comments", "FILE", "Your own embedding
 Scheduler = Annotated[
     str | None, _option("Input", "ADDRESS", "Run a Parquet folder on Dask: local, or an address.", "--scheduler")
 ]
+By = Annotated[
+    list[str] | None, _option("Output", "COL", "Compare the groups by this column, such as a store.", "--by")
+]
+Period = Annotated[str | None, _option("Output", "UNIT", "Of trends: day, week, month, quarter or year.", "--period")]
 Copy = Annotated[Path | None, _option("Options", "FILE", "Save here and leave MODEL as it is.", "--output", "-o")]
 
 
@@ -100,6 +104,8 @@ def analyze(
         list[str] | None, _option("Comments", "A,B", "Names and slang to keep whole, or a .txt of them.")
     ] = None,
     stop_words: Annotated[list[str] | None, _option("Comments", "A,B", "Words to ignore, or a .txt of them.")] = None,
+    by: By = None,
+    period: Period = None,
     output: Folder = None,
     format: Format = None,
     lang: Lang = None,
@@ -113,6 +119,8 @@ def analyze(
             "label": label,
             "date": date,
             "rating": rating,
+            "by": by,
+            "period": period,
             "n_groups": n_groups,
             "random_state": seed,
             "level": level or "recommended",
@@ -145,6 +153,8 @@ def assign(
     scheduler: Scheduler = None,
     level: Level = None,
     vectors: Vectors = None,
+    by: By = None,
+    period: Period = None,
     output: Folder = None,
     format: Format = None,
     lang: Lang = None,
@@ -158,10 +168,14 @@ def assign(
         fitted = _load(model, level)
         _check_language(lang)
         if _is_partitioned(files, scheduler, vectors):
-            result = moim.assign_folder(fitted, file, folder, scheduler=scheduler, format=format, lang=lang)
+            result = moim.assign_folder(
+                fitted, file, folder, scheduler=scheduler, format=format, lang=lang, by=by, period=period
+            )
         else:
             _check_folder(files, folder, format, fitted)
-            result = fitted.assign(files, vectors=vectors, sheet=sheet, encoding=encoding, header_row=header_row)
+            result = fitted.assign(
+                files, by=by, period=period, vectors=vectors, sheet=sheet, encoding=encoding, header_row=header_row
+            )
             result.write(folder, format, lang)
     _show(result, folder)
 

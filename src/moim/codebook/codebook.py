@@ -131,7 +131,7 @@ class Codebook:
         }
         if self.edits:
             state["draft"] = {level: grouping.state() for level, grouping in self.draft.items()}
-        if not self.main_only:
+        if not self.main_only or self.fitted.ratings.any():
             lines = self.fitted.mentions
             state["mentions"] = {
                 "row": lines.row,
@@ -139,6 +139,8 @@ class Codebook:
                 "level": lines.level,
                 "tone": lines.tone,
                 "count": self.fitted.count,
+                "ratings": self.fitted.ratings,
+                "main_only": self.main_only,
             }
         return state | self.coder.state()
 
@@ -158,8 +160,8 @@ class Codebook:
             edits=tuple(map(Edit.from_state, state.get("edits", ()))),
             level=state["level"],
             verdict=state["verdict"],
-            fitted=Totals.counted(mentions, count),
-            main_only="mentions" not in state,
+            fitted=Totals.counted(mentions, count, lines.get("ratings")),
+            main_only=bool(lines.get("main_only", "mentions" not in state)),
             languages={str(language): float(share) for language, share in state.get("languages", {}).items()},
             vocabulary=Vocabulary.from_state(state["vocabulary"]) if state.get("vocabulary") else None,
         )

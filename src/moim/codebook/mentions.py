@@ -127,27 +127,40 @@ class Totals:
     empty: Array
     outlier: Array
     day: Array  # since 1970
+    ratings: Array  # (n, 3): how many of the rows have one, their sum, and the sum of their squares
 
     @classmethod
-    def counted(cls, mentions: Mentions, count: Array) -> "Totals":
-        """Of rows of which nothing but their mentions is known."""
+    def counted(cls, mentions: Mentions, count: Array, ratings: Array | None = None) -> "Totals":
+        """Of rows of which nothing but their mentions, and perhaps their ratings, is known."""
         no = np.zeros(len(count), bool)
-        return cls(mentions, count, no, no, np.full(len(count), _NO_DAY, np.int32))
+        ratings = np.zeros((len(count), 3)) if ratings is None else ratings.astype(float).reshape(len(count), 3)
+        return cls(mentions, count, no, no, np.full(len(count), _NO_DAY, np.int32), ratings)
 
     @classmethod
-    def of(cls, mentions: Mentions, *, empty: Array, outliers: Array, dates: pl.Series | None = None) -> "Totals":
+    def of(
+        cls,
+        mentions: Mentions,
+        *,
+        empty: Array,
+        outliers: Array,
+        dates: pl.Series | None = None,
+        ratings: pl.Series | None = None,
+    ) -> "Totals":
         day = np.full(len(empty), _NO_DAY, np.int32) if dates is None else dates.cast(pl.Int32).fill_null(_NO_DAY)
-        return cls(mentions, np.ones(len(empty), np.int64), empty, outliers, np.asarray(day))._collapsed()
+        stars = np.full(len(empty), np.nan) if ratings is None else ratings.cast(pl.Float64).to_numpy()
+        moments = np.where(np.isfinite(stars)[:, None], stars[:, None] ** np.arange(3), 0)
+        return cls(mentions, np.ones(len(empty), np.int64), empty, outliers, np.asarray(day), moments)._collapsed()
 
     def __add__(self, other: "Totals") -> "Totals":
         mentions = Mentions.joined([self.mentions, replace(other.mentions, row=other.mentions.row + len(self.count))])
-        columns = (np.append(vars(self)[name], vars(other)[name]) for name in ("count", "empty", "outlier", "day"))
+        names = ("count", "empty", "outlier", "day", "ratings")
+        columns = (np.concatenate([vars(self)[name], vars(other)[name]]) for name in names)
         return Totals(mentions, *columns)._collapsed()
 
     def undated(self) -> "Totals":
-        """The mentions alone, of the rows that are not empty."""
+        """The mentions and ratings alone, of the rows that are not empty."""
         rows = np.flatnonzero(~self.empty)
-        return Totals.counted(self.mentions.take(rows), self.count[rows])._collapsed()
+        return Totals.counted(self.mentions.take(rows), self.count[rows], self.ratings[rows])._collapsed()
 
     def _collapsed(self) -> "Totals":
         mentions, key = self.mentions, np.zeros(len(self.count), np.uint64)
@@ -155,11 +168,13 @@ class Totals:
         lines = pl.Series((place << 48) + ((mentions.theme + np.int64(1)) << 32) + mentions.group + 1)
         np.add.at(key, mentions.row, lines.hash().hash().to_numpy())
         alike = {"key": key, "empty": self.empty, "outlier": self.outlier, "day": self.day}
-        rows = pl.DataFrame(alike | {"count": self.count}).with_row_index()
-        rows = rows.group_by(*alike).agg(pl.col("index").first(), pl.col("count").sum()).sort(*alike)
+        moments = dict(zip(("rated", "sum", "squares"), self.ratings.T, strict=True))
+        rows = pl.DataFrame(alike | {"count": self.count} | moments).with_row_index()
+        rows = rows.group_by(*alike).agg(pl.col("index").first(), pl.col("count", *moments).sum()).sort(*alike)
         kept = mentions.take(rows["index"].to_numpy().astype(np.int32))
-        columns = (rows[name].to_numpy() for name in ("count", "empty", "outlier", "day"))
-        return Totals(Mentions.of(kept.row, kept.group, level=kept.level, theme=kept.theme, tone=kept.tone), *columns)
+        count, empty, outlier, day = (rows[name].to_numpy() for name in ("count", "empty", "outlier", "day"))
+        kept = Mentions.of(kept.row, kept.group, level=kept.level, theme=kept.theme, tone=kept.tone)
+        return Totals(kept, count, empty, outlier, day, rows.select(*moments).to_numpy())
 
     def rows_in(self, mentions: Mentions, n_groups: int, *, main: bool = False) -> Array:
         """How many rows mention each group, or have it as their main one. `mentions` are this object's, at a level."""

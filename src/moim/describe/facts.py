@@ -49,11 +49,35 @@ class CategoryTrait:
 
 @dataclass(frozen=True)
 class Rating:
-    """The mean of a rating column."""
+    """The mean of a rating column, over the rows that have a rating."""
 
     column: str
     inside: float
     overall: float
+    rated: int  # the group's rows that have one
+    rated_overall: int
+    impact: float | None = None  # the overall mean less the mean without the group; None if it has every rating
+    margin: float | None = None  # half the width of the impact's 95% interval
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A group's share and mean rating before a period, and from it on."""
+
+    since: str
+    before: float
+    after: float
+    rating_before: float | None = None
+    rating_after: float | None = None
+
+
+@dataclass(frozen=True)
+class Spike:
+    """One day on which a group was far commoner than usual."""
+
+    day: str
+    count: int
+    base: int
 
 
 @dataclass(frozen=True)
@@ -66,11 +90,48 @@ class Money:
 
 @dataclass(frozen=True)
 class Trend:
-    """A group's share of the rows in each period."""
+    """A group's rows in each period that has any rows at all."""
 
+    unit: str  # "day", "week", "month", "quarter" or "year"
     periods: Sequence[str]  # as they are shown, such as "2026-03"
-    shares: Sequence[float]
-    direction: int = 0  # 1 rising, -1 falling, 0 neither beyond chance
+    counts: Sequence[int]
+    bases: Sequence[int]
+    drawn: Sequence[int]  # the periods with rows enough for a point on a line
+    shift: Shift | None = None  # if it is beyond chance, even without the day of a spike
+    spike: Spike | None = None
+
+    @property
+    def shares(self) -> list[float]:
+        return [count / base for count, base in zip(self.counts, self.bases, strict=True)]
+
+    @property
+    def direction(self) -> int:
+        """1 rising, -1 falling, 0 neither."""
+        return int(np.sign(self.shift.after - self.shift.before)) if self.shift else 0
+
+
+@dataclass(frozen=True)
+class Crosstab:
+    """The rows of each group that have each value of a column. The tables are groups by values."""
+
+    column: str
+    values: Sequence[str | None]  # None for a blank cell
+    bases: Array  # the rows with each value
+    counts: Array
+    positive: Array
+    negative: Array
+    marks: Array  # 1 where the share is higher than among the other values beyond chance, -1 where it is lower
+    tested: bool = True
+    strength: float = 0  # the sum of the marked cells' G statistics
+    among: int = 0  # how many columns it was picked from, if the user named none
+
+    @property
+    def shares(self) -> Array:
+        return self.counts / self.bases
+
+    @property
+    def overall(self) -> Array:
+        return np.asarray(self.counts.sum(axis=1) / self.bases.sum())
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""What a table's columns say about groups: names, the columns that set them apart, ratings and categories.
+"""What a table's columns say about groups: names, the columns that set them apart, and categories.
 
 `labels` holds each row's group, from 0 to k - 1, or -1 for a row to leave out.
 """
@@ -14,7 +14,8 @@ from scipy import special
 from moim.cluster.columns import FEW_VALUES
 from moim.core.privacy import mask, mask_contacts
 from moim.core.types import Array
-from moim.describe.facts import CategoryTrait, Description, Membership, Money, NumberTrait, Rating
+from moim.describe.chance import FALSE_ALARMS
+from moim.describe.facts import CategoryTrait, Description, Membership, Money, NumberTrait
 from moim.features.answers import answer_scales, ranks_of
 from moim.tables import words
 
@@ -23,7 +24,7 @@ _TRAITS = 5
 _SHOWN_EFFECT, _NAMED_EFFECT = 0.2, 0.3
 _RANKED_CELLS = 500_000  # effects come from a sample of about this many cells; the figures shown come from all rows
 _MEANINGLESS = 32  # with this many columns that are only numbered, as pixels are, their names would say nothing
-_LIFT, _FALSE_ALARMS = 1.3, 0.05  # how much commoner an over-represented category is, and the chance of any false one
+_LIFT = 1.3  # how much commoner an over-represented category is
 
 _MOST = 0.6  # a value names a group only if this share of all the group's rows have it
 _REPEATS = 0.9  # groups repeat a column if this share of each has a value of its own
@@ -268,19 +269,6 @@ def _names(
     return [f"{name} ({names[:i].count(name) + 1})" if names.count(name) > 1 else name for i, name in enumerate(names)]
 
 
-def ratings(columns: pl.DataFrame, members: Membership) -> list[tuple[Rating, ...]]:
-    """Each group's mean of each numeric column, beside the overall mean."""
-    k, (rows, labels) = members.k, members.with_base()
-    found: list[list[Rating]] = [[] for _ in range(k)]
-    for column in columns.select(pl.selectors.numeric()):
-        values = column.to_numpy().astype(float)[rows]
-        known = np.isfinite(values)
-        sums, counts = np.bincount(labels[known], values[known], k + 1), np.bincount(labels[known], minlength=k + 1)
-        for group in np.flatnonzero(counts[:k]):
-            found[group].append(Rating(column.name, float(sums[group] / counts[group]), float(sums[k] / counts[k])))
-    return [tuple(group) for group in found]
-
-
 def money_shares(columns: pl.DataFrame, members: Membership) -> list[Money | None]:
     """Each group's share of the column that is named like money: a total if there is one, or else the largest."""
     keys = {column.name: words.key(column.name) for column in columns.select(pl.selectors.numeric())}
@@ -318,15 +306,14 @@ def over_represented(columns: pl.DataFrame, members: Membership) -> list[Sequenc
     """The values of the text columns that are commoner in each group than chance allows, largest excess first."""
     k, (rows, labels) = members.k, members.with_base()
     found: list[list[CategoryTrait]] = [[] for _ in range(k)]
-    categories = columns.select(pl.col(pl.String))
+    categories, sizes = columns.select(pl.col(pl.String)), np.bincount(members.group, minlength=k)  # blanks count
     for column in categories:
         values, table = _crosstab(column.gather(rows), labels, k + 1)
-        table, overall = table[:, :k], table[:, k] / max(table[:, k].sum(), 1)
-        sizes = table.sum(axis=0)
+        table, overall = table[:, :k], table[:, k] / max(len(members.base), 1)
         inside = table / np.maximum(sizes, 1)
         commoner = (inside >= _LIFT * overall[:, None]) | (inside >= overall[:, None] + _SHOWN_EFFECT)
         for j, group in zip(*np.nonzero(commoner & (inside >= 0.05) & (table >= 3)), strict=True):
             chance = special.bdtrc(table[j, group] - 1, int(sizes[group]), overall[j])
-            if chance < _FALSE_ALARMS / (table.size * categories.width):
+            if chance < FALSE_ALARMS / (table.size * categories.width):
                 found[group].append(CategoryTrait(column.name, values[j], float(inside[j, group]), float(overall[j])))
     return [tuple(sorted(traits, key=lambda trait: trait.overall - trait.inside)[:_TRAITS]) for traits in found]

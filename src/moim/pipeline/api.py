@@ -16,7 +16,7 @@ from moim.pipeline.assign import assign
 from moim.pipeline.fit import fit
 from moim.pipeline.folder import opened_folder
 from moim.pipeline.sources import Frame
-from moim.results.options import Options
+from moim.results.options import Options, as_typed
 from moim.results.result import Result
 from moim.results.rows import beside
 from moim.results.run import RUN_FILE, Run, read_run
@@ -32,6 +32,8 @@ class Model(Codebook):
         self,
         data: Any,
         *,
+        by: str | Sequence[str] | None = None,
+        period: str | None = None,
         vectors: Any = None,
         sheet: str | None = None,
         encoding: str | None = None,
@@ -43,7 +45,7 @@ class Model(Codebook):
         place do not depend on the rows that come with it. The result has its own copy of the model.
         """
         source = _frame(data, vectors=vectors, sheet=sheet, encoding=encoding, header_row=header_row)
-        return _result(self, assign(self, source))
+        return _result(self, assign(self, source, Options(by=by or (), period=period)))
 
     def __repr__(self) -> str:
         return f"<moim.Model: {self.levels[self.level]} groups of {self.fitted.n_rows:,} rows, {self.level} level>"
@@ -59,6 +61,8 @@ def analyze(
     random_state: int = 0,
     *,
     rating: str | None = None,
+    by: str | Sequence[str] | None = None,
+    period: str | None = None,
     level: str = "recommended",
     columns: Sequence[str] = (),
     exclude: Sequence[str] = (),
@@ -80,6 +84,8 @@ def analyze(
         n_groups: How many groups to make. By default the data decides.
         random_state: The seed. The order of the rows and the number of threads change nothing.
         rating: The column of ratings, whose mean is given for each group. By default it is looked for.
+        by: Columns to compare the groups by, such as a store or a brand. By default the most telling categories.
+        period: Of trends: "day", "week", "month", "quarter" or "year". By default it suits the dates.
         level: The level to start at, "coarse", "recommended" or "fine", if the data has it.
         columns: The only columns to cluster by or, beside comments, to explain topics by.
         exclude: Columns to leave out.
@@ -99,6 +105,8 @@ def analyze(
         label=None if np.ndim(label) else label,
         date=date,
         rating=rating,
+        by=by or (),
+        period=period,
         n_groups=n_groups,
         random_state=random_state,
         level=level,
@@ -159,12 +167,14 @@ def assign_folder(
     scheduler: Any = None,
     format: str | None = None,
     lang: str | None = None,
+    by: str | Sequence[str] | None = None,
+    period: str | None = None,
 ) -> Result[Model]:
     """`Model.assign` for a folder of Parquet files, as `analyze_folder` is `analyze`. New themes come from a sample."""
     with opened_folder(
         folder, output, scheduler=scheduler, format=format, options=Options(), edits=model.edits
     ) as source:
-        run = assign(model, source)
+        run = assign(model, source, Options(by=by or (), period=period))
         source.write(run, model, format=format, lang=lang)
     return _result(model, run)
 
@@ -193,7 +203,9 @@ def _result(codebook: Codebook, run: Run) -> Result[Model]:
 def _frame(data: Any, *, vectors: Any, sheet: str | None, encoding: str | None, header_row: int | None) -> Frame:
     stage("Reading the data")
     paths = [path.absolute() for given in (data, vectors) for path in paths_of(given)]
-    return Frame(as_table(data, sheet=sheet, encoding=encoding, header_row=header_row), vectors, paths)
+    table = as_table(data, sheet=sheet, encoding=encoding, header_row=header_row)
+    flags = (*table.flags, *(word for path in paths_of(vectors) for word in ("--vectors", as_typed(path))))
+    return Frame(replace(table, parts=tuple(map(as_typed, paths_of(data))), flags=flags), vectors, paths)
 
 
 def _with_label(table: Table, values: Any) -> tuple[Table, str]:

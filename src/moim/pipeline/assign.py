@@ -17,15 +17,18 @@ from moim.features.encoding import Features
 from moim.features.mismatch import mismatches
 from moim.features.table import TableEncoder
 from moim.features.text.clauses import ones
+from moim.pipeline.choices import comparable
 from moim.pipeline.languages import foreign_language
 from moim.pipeline.sources import Source
 from moim.results.descriptions import Describer, describe, language_of
+from moim.results.options import Options
 from moim.results.run import Run
 
 _NAMED_MISMATCHES = 5
 
 
-def assign(codebook: Codebook, source: Source) -> Run:
+def assign(codebook: Codebook, source: Source, options: Options) -> Run:
+    by = comparable(codebook.coder.roles, options.by)
     coder, sample = codebook.coder, source.sample()
     stage("Assigning rows")
     features, found = coder.code(sample.table, sample.vectors)
@@ -37,8 +40,8 @@ def assign(codebook: Codebook, source: Source) -> Run:
         taken = {name for grouping in codebook.groupings.values() for name in grouping.names}
         themes = describe(coder, features, found, labels=features.spread(theme, -1), k=n_themes, taken=taken)
         names = [each.name for each in themes]
-    dates = features.column(coder.roles.date)
-    totals = Totals.of(found.mentions, empty=found.empty, outliers=found.outliers, dates=dates)
+    dates, ratings = features.column(coder.roles.date), features.column(coder.roles.rating)
+    totals = Totals.of(found.mentions, empty=found.empty, outliers=found.outliers, dates=dates, ratings=ratings)
     census = source.code(coder, totals, guides if n_themes else {})
     return Run(
         table=sample.table,
@@ -50,6 +53,8 @@ def assign(codebook: Codebook, source: Source) -> Run:
         themes=names,
         mismatches=problems,
         notes=[*problems, *sample.notes],
+        by=by,
+        period=options.period,
         inputs=source.inputs,
         positions=sample.positions,
     )

@@ -14,6 +14,7 @@ from moim.tables.table import Table
 
 _LISTED, _NAME_LENGTH = 8, 40
 _OFFERED = 20
+_KEPT_OUT = ("personal", "position", "id", "excluded", "open_question", "other_text")
 _COULD_BE_COMMENTS = ("detected", "open_question", "other_text")
 _TITLES = {
     "text": "Comments",
@@ -26,19 +27,18 @@ _TITLES = {
 
 
 def decide_roles(table: Table, options: Options) -> Roles:
-    def listed(names: Sequence[str]) -> list[str]:
-        """Commas separate names, unless a column has them in its own."""
-        return [part for name in names for part in ([name] if name in table.frame else name.split(",")) if part]
-
     roles = choose_roles(
         table,
         text=options.text,
         label=options.label,
         date=options.date,
         rating=options.rating,
-        columns=listed(options.columns),
-        exclude=listed(options.exclude),
+        columns=_listed(options.columns, table.frame.columns),
+        exclude=_listed(options.exclude, table.frame.columns),
     )
+    asked = {roles.find(name) for name in _listed(options.by, table.frame.columns)}
+    roles = replace(roles, columns=tuple(_let_in(c) if c.name in asked else c for c in roles.columns))
+    comparable(roles, options.by)
     for role, title in _TITLES.items():
         if columns := [c for c in roles.columns if role == ("rating" if c.name == roles.rating else c.role)]:
             decision(f"{title:<15} {_names(columns)}")
@@ -47,6 +47,23 @@ def decide_roles(table: Table, options: Options) -> Roles:
         names = _names([column for column in unused if column.reason == reason])
         decision(f"{'' if i else 'Left out':<15} {names} ({strings('en')['codes'].get(reason, reason)})")
     return replace(roles, notes=(*roles.notes, *_other_jobs(roles, table, options)))
+
+
+def _listed(names: Sequence[str], known: Sequence[str]) -> list[str]:
+    """Commas separate names, unless a column has them in its own."""
+    return [part for name in names for part in ([name] if name in known else name.split(",")) if part]
+
+
+def _let_in(column: Column) -> Column:
+    """A column to compare by explains the groups, unless the gate or the user keeps it out. The gate still watches."""
+    if column.role != "unused" or column.reason in _KEPT_OUT or column.kind in ("id", "other", "date"):
+        return column
+    return replace(column, kind="number" if column.kind == "number" else "category", role="context", reason="explains")
+
+
+def comparable(roles: Roles, names: Sequence[str]) -> tuple[str, ...]:
+    """The columns to compare by, under their own names."""
+    return tuple(dict.fromkeys(map(roles.shown, _listed(names, [column.name for column in roles.columns]))))
 
 
 def _other_jobs(roles: Roles, table: Table, options: Options) -> list[str]:
@@ -60,7 +77,7 @@ def _other_jobs(roles: Roles, table: Table, options: Options) -> list[str]:
         plain = replace(options, exclude=(*options.exclude, *prose), model=None, words=(), stop_words=())
         jobs["group the rows by the closed questions"] = plain
     done = f"These are the topics in {roles.text!r}." if roles.text else "The rows were grouped, and no text was read."
-    notes = [f"To {job}, run: {other.command(table.files)}" for job, other in jobs.items()]
+    notes = [f"To {job}, run: {other.command(table.files, table.flags)}" for job, other in jobs.items()]
     return [f"{done} {note}" for note in notes[:1]] + notes[1:]
 
 

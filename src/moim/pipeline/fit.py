@@ -20,7 +20,7 @@ from moim.features.encoding import Encoder, Features, encode, read_vectors
 from moim.features.table import TableEncoder
 from moim.features.table_layout import Layout
 from moim.features.text.encoder import fit_text
-from moim.pipeline.choices import decide_roles
+from moim.pipeline.choices import comparable, decide_roles
 from moim.pipeline.draft import Draft, draft_groups
 from moim.pipeline.draft_topics import draft_topics
 from moim.pipeline.languages import language_shares
@@ -50,9 +50,8 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
             draft = draft_topics(features, encoder, options)
         coder = Coder(roles, encoder, draft.recogniser)
         found = replace(draft.found, mentions=coder.toned(features, draft.found.mentions))
-        totals = Totals.of(
-            found.mentions, empty=found.empty, outliers=found.outliers, dates=features.column(roles.date)
-        )
+        dates, ratings = features.column(roles.date), features.column(roles.rating)
+        totals = Totals.of(found.mentions, empty=found.empty, outliers=found.outliers, dates=dates, ratings=ratings)
         guides = {"stranded": draft.second_look.stranded} if look_again and draft.second_look else {}
         return replace(draft, found=found), coder, source.code(coder, totals, guides)
 
@@ -99,6 +98,8 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
         descriptions=describer,
         fit=Fit(options, draft.diagnostics, columns),
         notes=notes,
+        by=comparable(roles, options.by),
+        period=options.period,
         inputs=source.inputs,
         positions=sample.positions,
     )

@@ -32,7 +32,7 @@ from moim.pipeline.runners import Runner, connected
 from moim.pipeline.sources import Census, Sample
 from moim.pipeline.tasks import Coded, Drawn
 from moim.results.folder import check_folder, write_folder
-from moim.results.options import Options
+from moim.results.options import Options, as_typed
 from moim.results.run import Run
 from moim.tables.outputs import check_not_input, staged, writing_to
 from moim.tables.roles import Roles
@@ -74,7 +74,10 @@ class Folder:
         return self._as_sample(drawn)
 
     def _as_sample(self, drawn: Drawn) -> Sample:
-        return Sample(Table(drawn.frame, self.path.name, "parquet", drawn_from=self.n_rows), drawn.positions)
+        return Sample(
+            Table(drawn.frame, self.path.name, "parquet", drawn_from=self.n_rows, parts=(as_typed(self.path),)),
+            drawn.positions,
+        )
 
     def measure(self, roles: Roles, layout: Layout) -> Moments:
         return reduce(add, self.runner.map("Measuring the columns", partial(tasks.measure, roles=roles, layout=layout)))

@@ -31,8 +31,8 @@ class Sample:
         if self.is_whole:
             return list(self.table.notes)
         return [
-            f"Sizes and trends count all {self.table.drawn_from:,} rows. Names, examples, ratings, scores and the map "
-            f"come from a sample of {self.table.frame.height:,}."
+            f"Sizes, ratings and trends count all {self.table.drawn_from:,} rows. Names, examples, comparisons, scores "
+            f"and the map come from a sample of {self.table.frame.height:,}."
         ]
 
 

@@ -1,12 +1,10 @@
 """Which groups grew or shrank between a model's fit and an assign run."""
 
 import numpy as np
-from scipy.stats import hypergeom
 
+from moim.describe.chance import FALSE_ALARMS, fisher
 from moim.report.data import ReportData
 
-# The chance that a run in which nothing changed reports any change.
-FALSE_ALARM = 0.05
 # With many rows every wobble is significant; a share must also move by this part of itself to matter.
 MIN_CHANGE = 0.1
 
@@ -20,9 +18,8 @@ def directions(data: ReportData) -> list[int]:
     sizes = np.array([group.size for group in groups])
     before = np.array([group.share_before or 0.0 for group in groups])
     change = sizes / n_now - before
-    urn = (n_now + n_before, sizes + np.round(before * n_before), n_now)
-    chance = 2 * np.where(change > 0, hypergeom.sf(sizes - 1, *urn), hypergeom.cdf(sizes, *urn))
-    moved = (chance < FALSE_ALARM / len(groups)) & (np.abs(change) >= MIN_CHANGE * before)
+    chance = fisher(sizes, np.array(n_now), np.round(before * n_before), np.array(n_before))
+    moved = (chance < FALSE_ALARMS / len(groups)) & (np.abs(change) >= MIN_CHANGE * before)
     return [
         int(sign) * (not (group.new or group.general))
         for group, sign in zip(groups, np.sign(change) * moved, strict=True)

@@ -7,7 +7,7 @@ import polars as pl
 
 from moim.codebook.mentions import Mentions
 from moim.core.types import Array
-from moim.describe.facts import CategoryTrait, Money, NumberTrait, Rating, Trend
+from moim.describe.facts import CategoryTrait, Crosstab, Money, NumberTrait, Rating, Trend
 
 
 @dataclass(frozen=True)
@@ -25,11 +25,16 @@ class Group:
     traits: Sequence[NumberTrait | CategoryTrait] = ()
     ratings: Sequence[Rating] = ()
     money: Money | None = None
+    positive: int = 0  # the rows that praise it
+    negative: int = 0  # and that complain of it
     trend: Trend | None = None
     typical: Sequence[int] = ()  # positions in `Rows`
     borderline: Sequence[int] = ()
+    praise: Sequence[int] = ()
+    complaints: Sequence[int] = ()
     # In an assign run:
     share_before: float | None = None  # its share of the rows that the model was fitted on
+    rating_before: float | None = None
     new: bool = False  # a new theme, listed after the model's groups
 
 
@@ -42,6 +47,7 @@ class Level:
     labels: Array  # each of `Rows`' main group, as a position in `groups`; -1 if it has none
     agreement: Array | None = None  # (k, k) mean share of votes that join two groups' rows
     mentions: Mentions | None = None  # of `groups` by `Rows`, where `labels` do not say it all
+    crosstabs: Sequence[Crosstab] = ()  # of `Rows`
 
 
 @dataclass(frozen=True)

@@ -112,9 +112,14 @@ def _sizes(data: ReportData, words: Words) -> go.Figure:
 def _trend(data: ReportData, words: Words) -> go.Figure:
     names, colours = _names(data), group_colours(data)[data.level]
     lines = [
-        go.Scatter(x=trend.periods, y=trend.shares, name=names[i], line_color=colours[i])
+        go.Scatter(
+            x=np.take(trend.periods, trend.drawn),
+            y=np.take(trend.shares, trend.drawn),
+            name=names[i],
+            line_color=colours[i],
+        )
         for i in by_size(data.main.groups)
-        if (trend := data.main.groups[i].trend)
+        if (trend := data.main.groups[i].trend) and trend.drawn
     ]
     if not lines:
         raise MoimError("This result has no trend; analyse data that spans several dates, with date=COLUMN.")

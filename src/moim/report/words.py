@@ -2,6 +2,7 @@
 
 import math
 import tomllib
+from collections.abc import Callable
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -67,3 +68,24 @@ def number(value: object) -> str:
     if 1000 <= abs(value) < 1e15:
         return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.0f}"
     return f"{value:.4g}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def apart(first: float, second: float, show: Callable[[float], str] = number) -> tuple[str, str]:
+    """Two figures that stand side by side, with as many more decimals as it takes to tell them apart."""
+    shown, (scale, unit) = (show(first), show(second)), (100, "%") if show is percent else (1, "")
+    decimals = len(shown[0].rstrip("%").partition(".")[2])
+    while shown[0] == shown[1] and not math.isclose(first, second, rel_tol=1e-6) and decimals < 12:
+        decimals += 1
+        shown = f"{first * scale:.{decimals}f}{unit}", f"{second * scale:.{decimals}f}{unit}"
+    return shown
+
+
+def mean(value: float) -> str:
+    """A mean rating."""
+    return f"{value:.1f}" if 1 <= abs(value) < 100 else number(value)
+
+
+def signed(value: float) -> str:
+    """An impact on a rating."""
+    text = f"{value:+.2f}"
+    return text.replace("-", "−") if float(text) else "0.00"

@@ -1,7 +1,6 @@
 """A run's groups under a codebook's names: every figure about them, and the report's data."""
 
-import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
 from typing import TypeVar
@@ -10,15 +9,19 @@ import numpy as np
 import polars as pl
 
 from moim.codebook.codebook import Codebook
-from moim.codebook.mentions import Mentions
+from moim.codebook.mentions import Mentions, Totals
 from moim.core.errors import MoimError
 from moim.core.types import Array
-from moim.describe.facts import Membership, Money
-from moim.describe.profiles import money_shares, number_traits, over_represented, ratings
+from moim.describe.crosstabs import compared
+from moim.describe.facts import Crosstab, Membership, Money, Rating
+from moim.describe.profiles import money_shares, number_traits, over_represented
+from moim.describe.ratings import ratings
 from moim.describe.trends import trends
 from moim.features.table import TableEncoder
 from moim.report.data import Evidence, Group, Level, ReportData, Rows, Score
 from moim.results.descriptions import combined, language_of, profile
+from moim.results.options import Options, as_typed, shell_command
+from moim.results.quotes import telling_rows
 from moim.results.run import Run
 
 T = TypeVar("T")
@@ -41,6 +44,11 @@ def _members(mentions: Mentions, k: int, empty: Array) -> Membership:
     return Membership(mentions.row, mentions.group, k, np.flatnonzero(~empty))
 
 
+def _ratings(codebook: Codebook, totals: Totals, k: int) -> list[Rating | None]:
+    members = _members(codebook.counted(totals.mentions), k, totals.empty)
+    return ratings(codebook.coder.roles.rating or "", members, totals.ratings)
+
+
 @_once_a_cut
 def _figures(run: Run, codebook: Codebook) -> list[Group]:
     """The level's groups and then the new themes, under the names that their rows suggest."""
@@ -57,21 +65,29 @@ def _figures(run: Run, codebook: Codebook) -> list[Group]:
         return pl.DataFrame([run.frame[name] for name in names if name and name in run.frame])
 
     members, counted = _members(mentions, k, run.found.empty), codebook.counted(totals.mentions)
-    sizes, means = totals.rows_in(counted, k), ratings(present(roles.rating), members)
+    sizes, means = totals.rows_in(counted, k), _ratings(codebook, totals, k)
+    positive, negative = (totals.rows_in(counted[counted.tone == tone], k) for tone in (1, -1))
+    praise, complaints = (telling_rows(run, mentions, [d.keywords for d in described], tone) for tone in (1, -1))
     common = over_represented(present(roles.label, *roles.context), members)
     money: list[Money | None] = [None] * k
     if roles.text is None:
         money = money_shares(present(*roles.features, *roles.context), members)
         numbers = number_traits(present(*roles.context), mentions.per_row(run.frame.height), k)
         described = [replace(d, traits=(*d.traits, *more)) for d, more in zip(described, numbers, strict=True)]
-    moves = trends(totals.days, _members(counted, k, totals.empty), totals.count)
+    moves = trends(
+        totals.days, _members(counted, k, totals.empty), totals.count, moments=totals.ratings, period=run.period
+    )
     return [
         Group(
             each.name,
             int(sizes[i]),
             keywords=each.keywords,
             traits=(*each.traits, *common[i]),
-            ratings=means[i],
+            ratings=tuple(filter(None, [means[i]])),
+            positive=int(positive[i]),
+            negative=int(negative[i]),
+            praise=praise[i],
+            complaints=complaints[i],
             money=money[i],
             trend=moves[i],
             typical=each.typical,
@@ -85,13 +101,15 @@ def groups(run: Run, codebook: Codebook) -> list[Group]:
     """The groups of the codebook's level, then the new themes."""
     topics, figures = codebook.grouping.topics, _figures(run, codebook)
     parents, before = codebook.parents(), codebook.groups["share"]
+    rated = [None] * len(topics) if run.fit else _ratings(codebook, codebook.fitted, len(topics))
     known = [
         replace(
             group,
             **vars(topic),
             parent=parents[i] if parents and run.fit else None,
             share_before=None if run.fit else before[i],
-            trend=replace(group.trend, direction=0) if topic.general and group.trend else group.trend,
+            rating_before=earlier.inside if (earlier := rated[i]) else None,
+            trend=replace(group.trend, shift=None, spike=None) if topic.general and group.trend else group.trend,
         )
         for i, (topic, group) in enumerate(zip(topics, figures, strict=False))
     ]
@@ -99,6 +117,27 @@ def groups(run: Run, codebook: Codebook) -> list[Group]:
         replace(group, number=topics[-1].number + 1 + i, name=run.themes[i], new=True)
         for i, group in enumerate(figures[len(topics) :])
     ]
+
+
+def crosstabs(run: Run, codebook: Codebook, by: Sequence[str] = ()) -> list[Crosstab]:
+    """Of the rows at hand, by these columns, or else by the run's, or else by the most telling."""
+    roles, topics, mentions = run.roles, codebook.grouping.topics, codebook.counted(run.found.mentions)
+    tested = np.array([*(not topic.general for topic in topics), *[True] * len(run.themes)])
+    trend, asked = _figures(run, codebook)[0].trend, [name for name in by or run.by if name in run.frame]
+    return compared(
+        run.frame.select(name for name in run.frame.columns if name != roles.text),
+        asked,
+        _members(mentions, len(tested), run.found.empty),
+        mentions.tone,
+        tested=tested,
+        grouped_by=roles.features,
+        period=trend.unit if trend else "month",
+    )
+
+
+@_once_a_cut
+def _own_crosstabs(run: Run, codebook: Codebook) -> list[Crosstab]:
+    return crosstabs(run, codebook)
 
 
 @_once_a_cut
@@ -125,16 +164,15 @@ def report_data(run: Run, codebook: Codebook) -> ReportData:
         language=language_of(codebook.coder),
     )
     if run.fit is None:
-        words = ["moim", "assign", codebook.path.name if codebook.path else "model.moim", *table.files]
+        words = ["moim", "assign", as_typed(codebook.path) if codebook.path else "model.moim", *table.files]
+        words += [*table.flags, *Options(by=run.by, period=run.period).flags()]
         return replace(
             data,
             n_rows_before=codebook.fitted.n_rows,
             verdict_before=codebook.verdict,
             n_misfits=totals.n_misfits,
             mismatches=run.mismatches,
-            command=shlex.join([*words, *table.flags, "--level", codebook.level])
-            if table.format
-            else "model.assign(data)",
+            command=shell_command([*words, "--level", codebook.level]) if table.format else "model.assign(data)",
         )
     options, diagnostics, plane = run.fit.options, run.fit.diagnostics, run.descriptions.plane
     evidence = Evidence(
@@ -148,7 +186,7 @@ def report_data(run: Run, codebook: Codebook) -> ReportData:
         loadings=plane.loadings,
     )
     settings = {"n_groups": None, "random_state": 0} | options.chosen()
-    command = options.command(table.files)
+    command = options.command(table.files, table.flags)
     return replace(data, evidence=evidence, columns=run.fit.columns, settings=settings, command=command)
 
 
@@ -160,6 +198,7 @@ def _level(run: Run, codebook: Codebook) -> Level:
         labels=mentions.per_row(run.frame.height),
         agreement=votes.between(codebook.level, codebook.grouping) if votes else None,
         mentions=None if run.roles.text is None else mentions,
+        crosstabs=_own_crosstabs(run, codebook),
     )
 
 

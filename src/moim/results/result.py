@@ -17,7 +17,7 @@ from moim.results.folder import check_folder, write_folder, write_report
 from moim.results.groups import report_data, scoreboard
 from moim.results.rows import added_columns, beside, labels, mentions_frame
 from moim.results.run import Run
-from moim.results.summary import groups_frame, summarise
+from moim.results.summary import crosstab_frame, groups_frame, summarise
 from moim.tables.outputs import check_not_input
 from moim.tables.write import write_table
 
@@ -97,6 +97,11 @@ class Result(Generic[C]):
     def summary(self) -> dict[str, Any]:
         """What `summary.json` says of the run."""
         return summarise(self.run, self.model)
+
+    @fork_safe
+    def crosstab(self, column: str) -> pl.DataFrame:
+        """A line for each group and each value of a column: its count and share, marked if that is beyond chance."""
+        return crosstab_frame(self.run, self.model, column)
 
     def at(self, level: str) -> Self:
         """The same rows at another level, with no refit: "coarse", "recommended" or "fine"."""

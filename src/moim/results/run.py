@@ -49,6 +49,8 @@ class Run:
     themes: Sequence[str] = ()  # the names of the new ones
     mismatches: Sequence[str] = ()  # how the rows differ from what the model can read
     notes: Sequence[str] = ()
+    by: Sequence[str] = ()  # the columns to compare by; without any, the most telling
+    period: str | None = None  # of trends; by default it suits the dates
     inputs: Sequence[Path] = ()  # files that no output may replace
     positions: Array | None = None  # of a sample: each row's place in the input
     cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
@@ -81,6 +83,8 @@ def write_run(run: Run, codebook: Codebook, path: Path) -> None:
         "themes": run.themes,
         "mismatches": run.mismatches,
         "notes": run.notes,
+        "by": run.by,
+        "period": run.period,
         "positions": run.positions,
     }
     write_archive(state, path, kind="result")
@@ -108,7 +112,7 @@ def read_run(path: Path, codebook: Codebook) -> Run:
             totals=Totals(**state["totals"] | {"mentions": Mentions.of(**state["totals"]["mentions"])}),
             descriptions=Described.from_state(state["descriptions"]),
             fit=fit,
-            **{key: state[key] for key in ("themes", "mismatches", "notes", "positions")},
+            **{key: state[key] for key in ("themes", "mismatches", "notes", "by", "period", "positions")},
         )
 
     if (run := read_archive(path, build, "result")) is None:

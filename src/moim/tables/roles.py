@@ -57,6 +57,19 @@ class Roles:
     def date(self) -> str | None:
         return next(iter(self._named("date")), None)
 
+    def find(self, name: str) -> str:
+        """The column's own name, given one that may differ in case or spacing."""
+        return _Finder([column.name for column in self.columns]).find(name)
+
+    def shown(self, name: str) -> str:
+        """`find` for a column whose values are to be listed."""
+        name = self.find(name)
+        if name == self.text:
+            raise MoimError(f"Column {name!r} holds the comments. Compare by a column such as a store or a product.")
+        if name in self._named("unused"):
+            raise MoimError(f"Column {name!r} is left out, so it cannot be shown. To let it in, list it in --columns.")
+        return name
+
     def typed(self, table: Table) -> pl.DataFrame:
         """The columns in use, matched by name: numbers numeric with null for missing, dates Date, the rest String.
 

@@ -21,7 +21,7 @@ class Table:
     """`frame` holds the cells untouched, for writing back. `format` is the suffix to write it with, None for data
     that came from memory. `notes` say what reading decided, such as the sheet or a skipped title. `aside` names
     columns that came with the data but are no part of it, such as the `y` of an .npz file. If the rows are
-    a sample, `drawn_from` is how many there are in all. `parts` names the files, if there were several, and `flags`
+    a sample, `drawn_from` is how many there are in all. `parts` are the files as a command would name them, and `flags`
     are the command's words for the options that they were read with."""
 
     frame: pl.DataFrame
