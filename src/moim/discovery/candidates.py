@@ -18,6 +18,8 @@ _WEIGHED, _VOTING, _CONTEXT_TERMS = 6_000, 2_500, 2_000
 # file; and by keeping close company, which a filler or a brand does not. It loses by being a name or a verb.
 _HINT, _COMPANY, _USUAL_COMPANY = 0.3, 1.0, 0.3
 _NAME, _VERB, _GENERAL = 0.55, 0.3, 1.1
+# Company within a clause is rarer than within a comment, and counts this much more.
+_IN_CLAUSE = 1.3
 _LEAST_MERIT = -0.2
 MERIT_WORTH = 1.5
 """A unit of merit is worth this much in the logarithm of a size. More prefers small, sure subjects to large ones."""
@@ -71,13 +73,13 @@ def find_candidates(clauses: Clauses, glossary: Glossary, stop_terms: frozenset[
     hints /= hints.sum(axis=1, keepdims=True) + _HINT_PRIOR * sizes[:, None]
 
     context = common_terms(clauses, term_sizes, _CONTEXT_TERMS)
-    expected = by_chance(sizes, term_sizes[context], in_comments.sum(axis=1))
-    # Roots give counts of any size the same noise (Anscombe 1948).
-    company = np.sqrt((holders.T @ in_comments[:, context]).toarray() + 0.4) - np.sqrt(expected + 0.4)
     columns = {names[term]: column for column, term in enumerate(context)}
-    for row, cue in enumerate(cues):
-        company[row, [columns[term] for term in cue if term in columns]] = 0
-    closest = np.sort(company, axis=1)[:, -3:].sum(axis=1) / (3 * np.sqrt(sizes))
+    own = [[columns[term] for term in cue if term in columns] for cue in cues]
+    company = _company(holders, in_comments, context, own)
+    closest = np.maximum(
+        _closeness(company, sizes),
+        _IN_CLAUSE * _closeness(_company(hits, clauses.holds, context, own), hits.sum(axis=0)),
+    )
 
     head = np.array([clauses.terms[cue[0]] for cue in cues], int)
     verb = np.array([clauses.words[term].tag.startswith("VV") for term in head], bool)
@@ -96,6 +98,21 @@ def find_candidates(clauses: Clauses, glossary: Glossary, stop_terms: frozenset[
         merit=merit[best],
         weighed=cues,
     )
+
+
+def _company(cues: sparse.csr_array, terms: sparse.csr_array, context: Array, own: list[list[int]]) -> Array:
+    """Cues by `context` terms, less each cue's `own`: how much more often than by chance they are in one row."""
+    expected = by_chance(cues.sum(axis=0), terms.sum(axis=0)[context], terms.sum(axis=1))
+    # Roots give counts of any size the same noise (Anscombe 1948).
+    company = np.sqrt((cues.T @ terms[:, context]).toarray() + 0.4) - np.sqrt(expected + 0.4)
+    for row, columns in enumerate(own):
+        company[row, columns] = 0
+    return np.asarray(company)
+
+
+def _closeness(company: Array, sizes: Array) -> Array:
+    """To each cue's three closest terms, where 1 is always and by no chance."""
+    return np.asarray(np.sort(company, axis=1)[:, -3:].sum(axis=1) / (3 * np.sqrt(sizes)))
 
 
 def _subjects(cues: list[Cue], general: Array, clauses: Clauses, glossary: Glossary) -> tuple[Array, Array]:

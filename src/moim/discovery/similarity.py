@@ -22,8 +22,8 @@ _GENERAL_WEIGHT = 0.3
 _COMPANY_AXES = 40
 # What it adds that two cues are sure of one subject, hint at one, or are of one family; and what it takes away that
 # they are sure of different subjects.
-_SURE, _HINTED, _FAMILY, _APART = 0.4, 0.45, 0.07, 0.32
-# Common cues give the file more to go by, so the glossary counts by this power of their size over this many comments.
+_SURE, _HINTED, _FAMILY, _APART = 0.46, 0.45, 0.07, 0.32
+# Common cues give the file more to go by, so hints count by this power of their size over this many comments.
 _FADING, _USUAL_SIZE = -0.2, 15
 # What it adds that the rarer cue is always in a clause with the other.
 _TOGETHER = 0.6
@@ -89,7 +89,10 @@ def likeness(found: Candidates, clauses: Clauses, glossary: Glossary, model: str
     }
     in_korean = np.array([clauses.words[clauses.terms[max(cue)]].tag != "word" for cue in found.cues])
     across = in_korean[:, None] != in_korean
-    cosines = {name: np.where(across, np.float32(_ACROSS_LANGUAGES), view @ view.T) for name, view in views.items()}
+    # Two wordings of one thing seldom share a comment, so a negative cosine is no sign of a difference.
+    cosines = {
+        name: np.where(across, np.float32(_ACROSS_LANGUAGES), (view @ view.T).clip(0)) for name, view in views.items()
+    }
     return Likeness(cosines, _prior(found, clauses, glossary))
 
 
@@ -107,7 +110,8 @@ def _prior(found: Candidates, clauses: Clauses, glossary: Glossary) -> Array:
     counts = found.in_clauses.sum(axis=0)
     excess = (found.in_clauses.T @ found.in_clauses).toarray() - by_chance(counts, counts, clauses.holds.sum(axis=1))
     return (
-        trust * (_SURE * same + _HINTED * (either @ either.T - same))
+        _SURE * same
+        + _HINTED * trust * (either @ either.T - same)
         + _FAMILY * family @ family.T
         - _APART * (np.outer(backed, backed) - same)
         + _TOGETHER * np.maximum(excess, 0) / (np.minimum.outer(counts, counts) + 5)

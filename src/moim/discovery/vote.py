@@ -69,7 +69,7 @@ def elect(found: Candidates, likeness: Likeness) -> Election:
     ballots = sparse.hstack([one_hot(labels) for labels in votes.values()], format="csr")
     together = (ballots @ ballots.T).toarray() / len(votes)
     alike = mixed(likeness)
-    group = _without_facets(found, _groups(together, [_QUORUM])[0])
+    group = _without_facets(found, _one_a_subject(found, _groups(together, [_QUORUM])[0]))
     backed = np.bincount(group, found.sure.sum(axis=1)) > 0
     merits = found.merit - _DOUBT * found.hints.sum(axis=1) * ~backed[group]
     merit = np.bincount(group, merits * found.sizes) / np.bincount(group, found.sizes)
@@ -85,6 +85,14 @@ def elect(found: Candidates, likeness: Likeness) -> Election:
         parts = _subtopics(found, cues, alike) if number < MOST_TOPICS else 0
         leaf[cues] = leaf.max() + 1 + parts
     return Election(topic=topic, leaf=leaf, together=together, votes=votes)
+
+
+def _one_a_subject(found: Candidates, group: Array) -> Array:
+    """Groups that are mostly the sure words of one subject were parted by their other words, and join again."""
+    weights = one_hot(group, found.sizes)
+    subjects = weights.T @ found.sure
+    led = subjects.max(axis=1) > weights.sum(axis=0) / 2
+    return np.unique(np.where(led, subjects.argmax(axis=1), -1 - np.arange(len(led))), return_inverse=True)[1][group]
 
 
 def _without_facets(found: Candidates, group: Array) -> Array:

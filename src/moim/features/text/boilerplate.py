@@ -6,15 +6,16 @@ Every step keeps the length of the text, so that a span of what is left is a spa
 import html
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from zlib import crc32
 
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
-from moim.core.types import State
+from moim.core.types import Array, State
 from moim.features.text.lexicon import ENGLISH, SHARED_BY
 
 _BLOCKS = "br|p|div|li|ul|ol|tr|td|th|table|tbody|h[1-6]|hr|html|body|blockquote"
@@ -36,7 +37,8 @@ _ASIDES = re.compile(
             # Quoted mail, to the end
             r"(?<=\s)(?-i:On) [^\n]{0,30}\d[^\n]{0,120}\n?[^\n]{0,80}wrote:[\s\S]*",
             r"(?<=\n)\d{4}[년.] ?\d[^\n]{0,120}(?:작성|씀):[\s\S]*|(?<=\n)>+ [^\n]*",
-            r"(?<=\s)(?:-{2,} ?(?:original message|원본 메[시세]지|원본 메일)|(?<=\n)(?:from|보낸 ?사람) ?: )[\s\S]*",
+            r"(?<=\s)(?:-{2,} ?(?:original message|원본 메[시세]지|원본 메일))[\s\S]*",
+            r"(?<=\n)(?:from|보낸 ?사람) ?: [^\n]*\n(?:sent|date|to|보낸 ?날짜|날짜|받는 ?사람) ?:[\s\S]*",
             # Signatures: a closing and a few short lines
             rf"(?<=\n)(?:{_CLOSING}|(?:many )?thanks|thank you|cheers|best|--|감사합니다|고맙습니다)[ ,.!]*"
             r"(?:(?:\r?\n)+[^\n]{0,70}[^\n.!?요다\r]\.?(?<![a-z]{5}\.)(?<![요다]\.)){1,6}\s*\Z",
@@ -53,10 +55,14 @@ _NOT_WORDING = re.compile(r"[\W\d_]+")
 
 # A template's sentence is this long in bytes, and this share of the comments hold it. Shorter ones recur by chance.
 _TEMPLATE_BYTES, _TEMPLATE_SHARE = 28, 0.01
+# This share of them have it on the same side, and this share have words beside it that no other has.
+_FIXED, _VARIED = 0.95, 0.7
+# Prefixes label a file's comments, as brands or channels do, only if this share of the comments have one.
+_PREFIXED = 0.5
 # A prefix starts this share of the comments and this many, enough to tell whether it says anything of the rest.
 _PREFIX_SHARE, _PREFIX_COMMENTS = 0.03, 20
-# The comments after a prefix may differ from the others by this many times what chance gives.
-_PREFIX_CHI_SQUARE = 1.35
+# After a prefix, no common word is more or less frequent than elsewhere by this many standard deviations.
+_PREFIX_DEVIATIONS = 4.0
 _SAMPLE = 10_000
 
 
@@ -128,45 +134,62 @@ class Boilerplate:
 
 
 def _templates(texts: Sequence[str]) -> frozenset[int]:
-    """Long sentences that many comments repeat beside words of their own. A stock complaint stands alone."""
-    keys = [[(_key(sentence), sentence) for sentence in _SENTENCE.findall(text)] for text in texts]
-    counts = Counter(key for sentences in keys for key in {key for key, _ in sentences} if key)
+    """Long sentences that many comments repeat, on one side of words of their own. A stock complaint moves about."""
+    comments = [[(_key(sentence), sentence) for sentence in _SENTENCE.findall(text)] for text in texts]
+    counts = Counter(key for sentences in comments for key in {key for key, _ in sentences} if key)
     common = {key for key, count in counts.items() if count >= max(2 * SHARED_BY, _TEMPLATE_SHARE * len(texts))}
     company: dict[int, set[str]] = defaultdict(set)
-    for sentences in keys:
-        own = _NOT_WORDING.sub("", "".join(sentence for key, sentence in sentences if key not in common))
-        for key in common.intersection(key for key, _ in sentences):
-            company[key].add(own)
-    return frozenset(key for key, own in company.items() if len(own) > 0.7 * counts[key])
+    sides: Counter[tuple[int, bool]] = Counter()
+    for sentences in comments:
+        own = ["" if key in common else _NOT_WORDING.sub("", sentence) for key, sentence in sentences]
+        for place, (key, _) in enumerate(sentences):
+            if key in common:
+                company[key].add("".join(own))
+                sides[key, any(own[:place])] += 1
+    fixed = {key for (key, _), count in sides.items() if count >= _FIXED * counts[key]}
+    return frozenset(key for key in fixed if len(company[key]) > _VARIED * counts[key])
 
 
-def _prefixes(texts: Sequence[str]) -> Iterator[str]:
-    """Words that start many comments, seldom stand elsewhere, and say nothing of what follows."""
-    words = [text.split() for text in texts]
-    anywhere = Counter(word.lower() for comment in words for word in comment[1:])
-    starts = Counter(comment[0] for comment in words if len(comment) > 1)
+def _openers(words: Sequence[list[str]]) -> dict[str, list[int]]:
+    """A word or a few that start many comments and seldom stand elsewhere, and the comments that each starts."""
+    elsewhere = Counter(word.lower() for comment in words for word in comment[1:])
+    starting = defaultdict(list)
+    for row, comment in enumerate(words):
+        if len(comment) > 1:
+            starting[comment[0]].append(row)
     found = {}
-    for first, count in starts.items():
-        if count >= max(_PREFIX_COMMENTS, _PREFIX_SHARE * len(texts), anywhere[first.lower()]):
-            rows = [i for i, comment in enumerate(words) if comment[:1] == [first]]
-            length = 1
-            while length < 4 and all(
-                len(words[i]) > length + 1 and words[i][length] == words[rows[0]][length] for i in rows
-            ):
-                length += 1
-            if length > 1 or first.lower() not in ENGLISH:
-                found[" ".join(words[rows[0]][:length])] = rows
-    if not found:
-        return
-    for prefix, rows in found.items():
-        for i in rows:
-            words[i] = words[i][prefix.count(" ") + 1 :]
+    for first, rows in starting.items():
+        if len(rows) >= max(_PREFIX_COMMENTS, _PREFIX_SHARE * len(words), elsewhere[first.lower()] / 2):
+            shared = list(
+                takewhile(lambda column: len(set(column)) == 1, zip(*(words[i][:-1] for i in rows), strict=False))
+            )
+            opener = " ".join(column[0] for column in shared)
+            if len(shared) <= 3 and opener.lower() not in ENGLISH and not opener.endswith((*".!?요다",)):
+                found[opener] = rows
+    return found
+
+
+def _prefixes(texts: Sequence[str]) -> list[str]:
+    """Openers that say nothing of what follows them, if most comments have one."""
+    words = [text.split() for text in texts]
+    openers = _openers(words)
+    if sum(map(len, openers.values())) <= _PREFIXED * len(texts):
+        return []
+    for opener, rows in openers.items():
+        for row in rows:
+            words[row] = words[row][opener.count(" ") + 1 :]
     # The first letters of a word stand for it, which drops most of its particles and endings.
     heads = [[word.lower()[: 5 if word.isascii() else 2] for word in comment] or [""] for comment in words]
     holds = CountVectorizer(analyzer=list, binary=True, max_features=150).fit_transform(heads)
-    overall = np.asarray(holds.mean(axis=0)).ravel()
-    for prefix, rows in found.items():
-        inside = np.asarray(holds[rows].mean(axis=0)).ravel()
-        variance = overall * (1 - overall) * (1 / len(rows) - 1 / len(texts)) + 1e-12
-        if np.mean((inside - overall) ** 2 / variance) < _PREFIX_CHI_SQUARE:
-            yield prefix
+
+    def angles(rows: Sequence[int]) -> Array:
+        """The arcsine gives shares of any size the same noise."""
+        return 2 * np.arcsin(np.sqrt(np.asarray(holds[rows].sum(axis=0)) / len(rows)))
+
+    overall = angles(range(len(texts)))
+    idle = {
+        opener: len(rows)
+        for opener, rows in openers.items()
+        if np.abs(angles(rows) - overall).max() <= _PREFIX_DEVIATIONS * np.sqrt(1 / len(rows) - 1 / len(texts))
+    }
+    return list(idle) if sum(idle.values()) > _PREFIXED * len(texts) else []

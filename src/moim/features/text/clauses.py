@@ -102,11 +102,12 @@ def flags(tokens: Tokens, test: Callable[[Word], bool]) -> Array:
 def _openings(tokens: Tokens, texts: Sequence[str], comment: Array) -> Array:
     """Which tokens start a clause other than a comment's first."""
     auxiliary = flags(tokens, lambda word: word.tag.startswith("VX"))
-    is_word = flags(tokens, _is_word) & ~auxiliary
+    number = flags(tokens, lambda word: word.term == "0")
+    is_word = (flags(tokens, _is_word) | number) & ~auxiliary
     ends = flags(tokens, lambda word: word.tag == "EF" or (word.tag == "EC" and word.form in _KOREAN_JOINTS))
     ends[:-1] &= ~auxiliary[1:]  # -고 싶다
     stops = flags(tokens, lambda word: word.form[:1] in _STOPS)
-    stops[:-1] &= ~flags(tokens, lambda word: word.term == "0")[1:]  # 3.5
+    stops[:-1] &= ~(number[1:] & (np.diff(tokens.starts) == 1) & (np.diff(comment) == 0))  # 3.5
     ends |= stops
     words, commas = np.cumsum(is_word), flags(tokens, lambda word: word.form == ",")
     earlier = np.append(0, words)[tokens.bounds[:-1]][comment]  # the words of the comments before
