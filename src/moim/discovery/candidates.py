@@ -111,8 +111,8 @@ def _company(cues: sparse.csr_array, terms: sparse.csr_array, context: Array, ow
 
 
 def _closeness(company: Array, sizes: Array) -> Array:
-    """To each cue's three closest terms, where 1 is always and by no chance."""
-    return np.asarray(np.sort(company, axis=1)[:, -3:].sum(axis=1) / (3 * np.sqrt(sizes)))
+    """To each cue's second and third closest terms, from 0 to 1. The closest may be the other half of a name."""
+    return np.asarray(np.sort(company, axis=1)[:, -3:][:, :2].mean(axis=1) / np.sqrt(sizes))
 
 
 def _subjects(cues: list[Cue], general: Array, clauses: Clauses, glossary: Glossary) -> tuple[Array, Array]:

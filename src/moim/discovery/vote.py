@@ -27,6 +27,9 @@ _LEAST_MERIT = 0.13
 _SUBTOPIC_CUT, _SUBTOPIC_SIZE, _SUBTOPIC_SHARE = 0.35, 15, 0.12
 # What a hint loses by joining no sure word: the file does not bear it out.
 _DOUBT = 0.3
+# An unsure cue stays with sure ones if its comments are this far among theirs, it is this like them, or this much of
+# what it hints at is theirs. Lower values count more comments, and more of them wrongly.
+_TIED, _SIMILAR, _AIMED = 0.3, 0.45, 0.9
 # A facet's comments are this far among its host's, where chance is 0. Topics that go together reach 2/3.
 _FACET = 0.8
 
@@ -79,12 +82,29 @@ def elect(found: Candidates, likeness: Likeness) -> Election:
     ranked = ranked[able[ranked]][:_MOST_FINE_TOPICS]
     rank = np.full(len(merit), -1)
     rank[ranked] = np.arange(len(ranked))
-    topic, leaf = rank[group], np.full(len(group), -1)
+    topic, leaf = np.where(_strays(found, group, alike), -1, rank[group]), np.full(len(group), -1)
     for number in range(len(ranked)):
         cues = np.flatnonzero(topic == number)
         parts = _subtopics(found, cues, alike) if number < MOST_TOPICS else 0
         leaf[cues] = leaf.max() + 1 + parts
     return Election(topic=topic, leaf=leaf, together=together, votes=votes)
+
+
+def _strays(found: Candidates, group: Array, alike: Array) -> Array:
+    """The cues that came along with a group's sure words, but that nothing ties to those: they have other uses too."""
+    sure, own = found.sure.any(axis=1), (np.arange(len(group)), group)
+    cores = one_hot(group, sure * found.sizes)
+    holders = (found.in_comments @ cores).sign()
+    tied = _inside(found.in_comments, holders)[own] >= _TIED
+    similar = (alike @ cores)[own] >= _SIMILAR * cores.sum(axis=0)[group]
+    aimed = (found.hints * (cores.T @ found.sure > 0)[group]).sum(axis=1) > _AIMED * found.hints.sum(axis=1)
+    return np.asarray(~(sure | tied | similar | aimed) & (found.sizes <= holders.sum(axis=0)[group]))
+
+
+def _inside(first: sparse.csr_array, second: sparse.csr_array) -> Array:
+    """How far the comments of each column of `first` are among those of each of `second`: 0 by chance, at most 1."""
+    sizes, shares = first.sum(axis=0), second.mean(axis=0)
+    return np.asarray(((first.T @ second).toarray() - np.outer(sizes, shares)) / (np.outer(sizes, 1 - shares) + 1))
 
 
 def _one_a_subject(found: Candidates, group: Array) -> Array:
@@ -100,9 +120,7 @@ def _without_facets(found: Candidates, group: Array) -> Array:
     single = np.array([len(cue) == 1 for cue in found.cues])  # a pair is never raised without its own words
     holders = (found.in_comments @ one_hot(group, single)).sign()
     sizes = holders.sum(axis=0)
-    shares = sizes / holders.shape[0]
-    inside = ((holders.T @ holders).toarray() - np.outer(sizes, shares)) / (np.outer(sizes, 1 - shares) + 1)
-    inside *= (sizes[:, None] < sizes) & (shares < 0.5)
+    inside = _inside(holders, holders) * (sizes[:, None] < sizes) * (sizes < holders.shape[0] / 2)
     host = np.arange(len(sizes))
     for facet in np.argsort(-sizes, kind="stable"):
         if inside[facet].max() >= _FACET:

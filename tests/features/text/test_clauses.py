@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -55,6 +57,6 @@ def test_the_glossary_keeps_each_languages_words_apart():
 
 
 def test_questions_are_not_taken_for_reviews():
-    asked = [f"How do I {verb} my {thing} in {place}?" for verb in ("top up", "renew", "find", "move", "link")
-             for thing in ("card", "plan", "pass", "loan", "wallet") for place in ("May", "Rome", "cash", "bulk", "town")]  # fmt: skip
+    parts = ("top up", "renew", "find", "move", "link"), ("card", "plan", "pass", "loan", "wallet"), range(2020, 2025)
+    asked = ["How do I {} my {} of {}?".format(*each) for each in product(*parts)]
     assert fit_text(asked, model="none")[1].genre == "plain"
