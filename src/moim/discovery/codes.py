@@ -65,12 +65,12 @@ class Speller:
                 found += [
                     t for (t, end), at in zip(parts, starts, strict=False) if end - at > 1 or len(word) <= 2 > at + 1
                 ]
-        columns, words = self.clauses.terms, self.clauses.words
-        return [
-            term
-            for term in self._joined(found)
-            if term in columns and (words[columns[term]].weight >= MINOR or (term,) in self.glossary.spelling)
-        ]
+        return [term for term in self._joined(found) if self._has_subject(term)]
+
+    def _has_subject(self, term: str) -> bool:
+        if (term,) in self.glossary.spelling or "_" in term:
+            return True
+        return term in self.clauses.terms and self.clauses.words[self.clauses.terms[term]].weight >= MINOR
 
     def cue(self, entry: str) -> Cue:
         """An entry of `words`, such as 배송비, delivery fee or bag+lost. All of it must be in one clause."""

@@ -39,7 +39,7 @@ class Likeness:
     prior: Array
 
 
-def _pretrained(clauses: Clauses, terms: Array, model: str | None) -> Array:
+def pretrained(clauses: Clauses, terms: Array, model: str | None) -> Array:
     """A vector for each term, with Korean and English in columns of their own; zeros if there is none."""
     names, words = list(clauses.terms), clauses.words
     numbers = [words[i].morpheme if words[i].term.startswith(names[i]) else 0 for i in terms]
@@ -73,7 +73,7 @@ def likeness(found: Candidates, clauses: Clauses, glossary: Glossary, model: str
     terms = common_terms(clauses, in_comments.sum(axis=0), _EMBEDDED)
     in_clauses, in_comments = clauses.holds[:, terms], in_comments[:, terms]
     sizes = in_comments.sum(axis=0)
-    vectors = _pretrained(clauses, terms, model)
+    vectors = pretrained(clauses, terms, model)
     known = np.asarray(vectors.any(axis=1))
     if known.mean() < 0.5:
         counts = in_clauses.sum(axis=0)

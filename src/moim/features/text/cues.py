@@ -45,14 +45,20 @@ class Cues:
         For the confidence, cues are independent witnesses (a noisy-or), so a subject that a comment dwells on is first.
         """
         clauses = comments if isinstance(comments, Clauses) else cut(comments, texts, self.compounds)
-        hits, width = clauses.hits(self.terms), max(int(self.leaf.max(initial=0)) + 1, len(self.threshold))
-        raised = self._raised((clauses.gather @ hits).tocoo(), width)
-        hits = hits.tocoo()
-        kept = raised[clauses.comment[hits.row], self.leaf[hits.col]] & (self.weight[hits.col] > 0)
-        row, cue = hits.row[kept], hits.col[kept]
-        evidence = np.rint(-1000 * np.log1p(-_SUREST * self.weight.astype(float)))[cue]
-        keys, which = np.unique(row.astype(np.int64) * width + self.leaf[cue], return_inverse=True)
-        (clause, leaf), evidence = np.divmod(keys, width), np.bincount(which, evidence)
+        distinct = {cue: row for row, cue in enumerate(dict.fromkeys(self.terms))}
+        hits, width = clauses.hits(list(distinct)), max(int(self.leaf.max(initial=0)) + 1, len(self.threshold))
+        lines = np.array([distinct[cue] for cue in self.terms], int), self.leaf
+
+        def by_leaf(values: Array) -> sparse.csr_array:
+            # Whole numbers add up to the same in any order, so that nothing depends on the batch.
+            return sparse.csr_array((np.rint(1000 * values).astype(np.int64), lines), (len(distinct), width))
+
+        hits, weight = hits.astype(np.int64), self.weight.astype(float)
+        raised = (clauses.gather.astype(np.int64) @ hits).sign() @ by_leaf(np.where(weight == RULES_OUT, -1e4, weight))
+        raised.data = raised.data > 1000 * np.append(self.threshold, np.zeros(width))[raised.indices]
+        raised.eliminate_zeros()
+        said = (hits @ by_leaf(-np.log1p(-_SUREST * weight.clip(0))) * raised[clauses.comment]).sorted_indices().tocoo()
+        clause, leaf, evidence = said.row, said.col, said.data
         order = np.argsort(-evidence, kind="stable")
         pairs = (clauses.comment[clause] * width + leaf)[order]
         _, best, which = np.unique(pairs, return_index=True, return_inverse=True)
@@ -61,15 +67,6 @@ class Cues:
         clause = clause[order]
         spans = np.column_stack([clauses.start[clause], clauses.end[clause]])
         return Matches(clauses.comment[clause], leaf[order], -np.expm1(-evidence[order] / 1000), spans)
-
-    def _raised(self, held: sparse.coo_array, width: int) -> Array:
-        """Comments by leaves, given comments by cues."""
-        # Whole numbers add up to the same in any order, so that nothing depends on the batch.
-        points = np.where(self.weight == RULES_OUT, -np.inf, np.rint(1000 * self.weight.astype(float)))
-        sums = sparse.csr_array((points[held.col], (held.row, self.leaf[held.col])), (held.shape[0], width)).tocoo()
-        raised = np.zeros(sums.shape, bool)
-        raised[sums.row, sums.col] = sums.data > 1000 * np.append(self.threshold, np.zeros(width))[sums.col]
-        return raised
 
     def state(self) -> State:
         return {
