@@ -41,6 +41,8 @@ class Coder:
 
     def state(self) -> State:
         reading = {"roles": self.roles.state(), "encoder": self.encoder.state()}
+        if len(self.tone.learnt.keys):
+            reading["tone"] = self.tone.state()
         return reading | {"recogniser": self.recogniser.KIND} | self.recogniser.state()
 
     @classmethod
@@ -49,4 +51,5 @@ class Coder:
         if not all(isinstance(value, str) for column in state["roles"]["columns"] for value in column.values()):
             raise ValueError("a column's description is not text")
         recogniser = RECOGNISERS[state.get("recogniser", AnchorRecogniser.KIND)].from_state(state)
-        return cls(roles, encoder_from_state(state["encoder"], roles, recogniser.width), recogniser)
+        tone = Tone.from_state(state["tone"]) if "tone" in state else Tone()
+        return cls(roles, encoder_from_state(state["encoder"], roles, recogniser.width), recogniser, tone)

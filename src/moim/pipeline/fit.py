@@ -20,6 +20,7 @@ from moim.features.encoding import Encoder, Features, encode, read_vectors
 from moim.features.table import TableEncoder
 from moim.features.table_layout import Layout
 from moim.features.text.encoder import fit_text
+from moim.features.text.tone_learning import learn_tone
 from moim.pipeline.choices import comparable, decide_roles
 from moim.pipeline.draft import Draft, draft_groups
 from moim.pipeline.draft_topics import draft_topics
@@ -48,7 +49,7 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
             draft = draft_groups(features, options)
         else:
             draft = draft_topics(features, encoder, options)
-        coder = Coder(roles, encoder, draft.recogniser)
+        coder = Coder(roles, encoder, draft.recogniser, learn_tone(features, roles.rating))
         found = replace(draft.found, mentions=coder.toned(features, draft.found.mentions))
         dates, ratings = features.column(roles.date), features.column(roles.rating)
         totals = Totals.of(found.mentions, empty=found.empty, outliers=found.outliers, dates=dates, ratings=ratings)

@@ -64,6 +64,7 @@ class Clauses:
     terms: dict[str, int]  # each one's column
     holds: sparse.csr_array  # clauses by terms, 1 where one holds the other
     tokens: Tokens
+    of_token: Array  # each token's clause
     term_of_token: Array  # -1 for none; a compound is the term of its first token
     compounds: frozenset[str]  # those that it was cut with
 
@@ -173,6 +174,7 @@ def cut(tokens: Tokens, texts: Sequence[str], compounds: Collection[str]) -> Cla
         terms=terms,
         holds=holds,
         tokens=tokens,
+        of_token=clause,
         term_of_token=ids,
         compounds=frozenset(compounds),
     )

@@ -71,10 +71,3 @@ def glossary(language: str) -> Glossary:
         general=frozenset(cue_of(word)[0] for lists in general for words in lists.values() for word in words.split()),
         opinions=frozenset(cue_of(word)[0] for words in judging for word in words.split()),
     )
-
-
-@cache
-def polarities() -> dict[str, int]:
-    """1 for each term that praises, and -1 for each that complains."""
-    lists, signs = (*_read("general").values(), *_read("tone").values()), {"praise": 1, "complaint": -1}
-    return {cue_of(word)[0]: sign for each in lists for key, sign in signs.items() for word in each[key].split()}

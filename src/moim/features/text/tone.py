@@ -1,29 +1,127 @@
-"""Whether a span of a comment praises, complains or does neither."""
+"""Whether a span of a comment praises, complains or does neither: a sum of weights, read in its context."""
 
-from dataclasses import dataclass
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib.resources import files
+from typing import NamedTuple
 
 import numpy as np
 
-from moim.core.types import Array
-from moim.features.text.clauses import NOT, cut
+from moim.core.types import Array, State
 from moim.features.text.encoder import Encoded
-from moim.features.text.glossary import polarities
+from moim.features.text.tone_terms import ToneTerms, key_of, tone_terms
+from moim.features.text.words import Tokens
 
 TONES = {-1: "negative", 0: "neutral", 1: "positive"}
+
+# Weights are log odds of praise; a plain word of praise has 2. A clause's sum levels off at this, so that one
+# outburst does not drown the rest.
+_LOUDEST = 4.0
+# What the clauses on either side and the rest of the comment count for beside a clause's own words, and how far the
+# clause before a "but" counts against it. More settles vague clauses; less lets a comment's topics differ.
+_NEIGHBOR, _COMMENT, _CONTRAST = 0.2, 0.3, 0.5
+# A word or a span takes a side from this score. Higher, mild opinions are lost; lower, plain statements take sides.
+_OPINION = 1.0
+# Words judged at a time, which bounds memory.
+_BLOCK_WORDS = 500_000
+_UNIT = 1_000
+
+
+@dataclass(frozen=True)
+class Weights:
+    """Of words and pairs, by their ascending hashes."""
+
+    keys: Array = field(default_factory=lambda: np.empty(0, np.int64))
+    values: Array = field(default_factory=lambda: np.empty(0, np.float32))
+
+    @classmethod
+    def summed(cls, keys: Array, values: Array) -> "Weights":
+        keys, which = np.unique(keys, return_inverse=True)
+        return cls(keys, np.bincount(which, values, len(keys)).astype(np.float32))
+
+    def __add__(self, other: "Weights") -> "Weights":
+        return Weights.summed(np.append(self.keys, other.keys), np.append(self.values, other.values))
+
+    def at(self, keys: Array) -> Array:
+        at = np.searchsorted(self.keys, keys)
+        return np.where(np.append(self.keys, -1)[at] == keys, np.append(self.values, np.float32(0))[at], 0)
+
+    def said(self, terms: ToneTerms) -> Array:
+        """What each line adds to its clause."""
+        weights = self.at(terms.key)
+        return np.asarray(weights * terms.factors(weights))
+
+
+class Shipped(NamedTuple):
+    weights: Weights
+    compounds: frozenset[str]
+
+
+@cache
+def shipped() -> Shipped:
+    """What `training/tone/learn.py` wrote."""
+    stored = json.loads((files(__package__) / "tone_weights.json").read_text("utf-8"))
+    lists = {float(weight): names.split() for weight, names in stored["weights"].items()}
+    keys = np.array([key_of(name) for names in lists.values() for name in names], np.int64)
+    values = np.repeat(list(lists), list(map(len, lists.values())))
+    return Shipped(Weights.summed(keys, values), frozenset(stored["compounds"].split()))
+
+
+def in_context(said: Array, terms: ToneTerms) -> Array:
+    """Each clause's score: its own lines, and unless it is a question a part of those around it."""
+    comment, link = terms.clauses.comment, terms.link[1:]
+    own = _LOUDEST * np.tanh(np.bincount(terms.clause, said, len(comment)) / _LOUDEST)
+    before = np.append(0, own[:-1] * np.where(link < 0, -_CONTRAST, _NEIGHBOR * link))
+    after = np.append(own[1:] * _NEIGHBOR * (link > 0), 0)
+    rest = (np.bincount(comment, own)[comment] - own) / np.sqrt(np.maximum(np.bincount(comment)[comment] - 1, 1))
+    return np.asarray(own + ~terms.asks * (before + after + _COMMENT * rest))
+
+
+def _opinionated(terms: ToneTerms) -> Array:
+    """Whether a shipped word of opinion is in each clause or, unless that is a question, in its comment."""
+    comment, strong = terms.clauses.comment, np.abs(shipped().weights.said(terms)) >= _OPINION
+    own = np.bincount(terms.clause[strong], minlength=len(comment))
+    return np.asarray(np.where(terms.asks, own, np.bincount(comment, own)[comment]) > 0)
+
+
+def _blocks(tokens: Tokens, texts: Sequence[str]) -> Iterator[tuple[int, ToneTerms]]:
+    """The first comment of each block, and its terms."""
+    starts = np.unique(tokens.bounds[:-1] // _BLOCK_WORDS, return_index=True)[1].tolist()
+    for first, end in zip(starts, [*starts[1:], len(tokens)], strict=True):
+        yield first, tone_terms(tokens.take(np.arange(first, end)), texts[first:end], shipped().compounds)
 
 
 @dataclass(frozen=True)
 class Tone:
-    """Judges clauses by their words."""
+    """The shipped weights, and what a file has added to them."""
+
+    learnt: Weights = field(default_factory=Weights)
 
     def of(self, comments: Encoded, rows: Array, spans: Array) -> Array:
         """-1, 0 or 1 for `spans` (n, 2) of the cells of these ascending input rows. An empty row has 0."""
-        known, clauses = polarities(), cut(comments.tokens, comments.texts, ())
-        score = clauses.holds @ np.array([known.get(term, 0) for term in clauses.terms])
-        negated = clauses.hits([(NOT,)]).sum(axis=1) > 0
-        total = np.append(0, np.cumsum(np.where(negated, np.where(score, -score, -1), score)))
-        comment, spans = comments.inverse[rows].astype(np.int64), comments.cleaned_spans(rows, spans)
-        starts = (clauses.comment.astype(np.int64) << 32) + clauses.start
-        first = np.searchsorted(starts, (comment << 32) + spans[:, 0], "right") - 1
-        last = np.searchsorted(starts, (comment << 32) + spans[:, 1])
-        return (np.sign(total[last] - total[first]) * (comment >= 0)).astype(np.int8)
+        if not len(rows) or not comments.texts:
+            return np.zeros(len(rows), np.int8)
+        weights, places, sums = shipped().weights + self.learnt, [], []
+        for offset, terms in _blocks(comments.tokens, comments.texts):
+            places.append(((terms.clauses.comment.astype(np.int64) + offset) << 32) + terms.clauses.start)
+            # Whole numbers add up exactly, so that no answer depends on the comments before it.
+            sums.append([np.rint(_UNIT * in_context(weights.said(terms), terms)), _opinionated(terms)])
+        starts, totals = np.concatenate(places), np.pad(np.hstack(sums).cumsum(axis=1), ((0, 0), (1, 0)))
+        comment = comments.inverse[rows].astype(np.int64)
+        start, end = (comment << 32) + comments.cleaned_spans(rows, spans).T
+        first, last = np.searchsorted(starts, start, "right") - 1, np.searchsorted(starts, end)
+        score, opinions = totals[:, last] - totals[:, first]
+        takes_side = (comment >= 0) & (start < end) & ((opinions > 0) | (np.abs(score) >= _UNIT * _OPINION))
+        return np.asarray(np.sign(score) * takes_side, np.int8)
+
+    def state(self) -> State:
+        return {"keys": self.learnt.keys, "weights": self.learnt.values}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Tone":
+        keys, values = state["keys"].astype(np.int64, casting="safe"), state["weights"].astype(np.float32)
+        if keys.ndim != 1 or keys.shape != values.shape or not (np.abs(values) < 1000).all():
+            raise ValueError("the weights of tone do not fit together")
+        return cls(Weights.summed(keys, values))

@@ -1,0 +1,162 @@
+"""What tone is judged by: the words of each clause and the pairs of them, with what negates or only wishes them."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from zlib import crc32
+
+import numpy as np
+
+from moim.core.types import Array
+from moim.features.text import lexicon
+from moim.features.text.clauses import NOT, Clauses, cut, flags
+from moim.features.text.words import FAINT, Tokens, Word
+
+WISH, REQUEST = "<wish>", "<request>"
+"""These stand for whatever makes a clause one."""
+
+# Two words are a pair up to this far apart, and an English negation reaches this far. Fillers do not count.
+_PAIRED, _NEGATED = 3, 3
+# What praise and a complaint count for when negated. The negation itself complains, which "not bad" must outweigh.
+_NOT_GOOD, _NOT_BAD = -0.8, -1.2
+
+_FILLERS = lexicon.listed(
+    """a an the my your our his her its their this these those some any am is are was were be been being has have had
+    do does did i we it they you he she that and of to very really so quite just also even ever
+    너무 넘 정말 진짜 아주 매우 완전 엄청 되게 참 것 거 수 적 점 게 편 데 들 이 그 저 나 제 님 도"""
+)
+_NEGATE_NEXT = lexicon.listed("not no never unable without hardly barely nothing none nor neither zero less lack lacks")
+_NEGATE_NEXT_ONE = lexicon.listed("안 못 덜")
+_NEGATE_LAST = lexicon.listed("않다 못하다 안되다 없다 없이 아니다 말다 모르다")
+# Alone these complain, but 별로 안 비싸요 does not.
+_STRESS_NEGATION = lexicon.listed("별로 별루 그닥 그다지 전혀")
+# After 안 these pass the negation back to the word that they lean on: 도움이 안 돼요.
+_LIGHT = lexicon.listed("하다 되다 나다 들다 가다 오다 생기다 보이다 느끼다 느껴지다")
+# Forms, and pairs of neighbouring ones. "Could be better" complains; "please send the form" need not.
+_MOODS = {
+    WISH: lexicon.listed(
+        """wish wished hoped hoping should needs would+be would+have would+prefer could+be could+have could+use
+        could+do if+only used+to supposed+to 좋+겠 었+으면 았+으면 으면+하 면+하 면+좋 으면+좋 요망 터+이"""
+    ),
+    REQUEST: lexicon.listed("please hope hopefully would+like 바라 부탁"),
+}
+_QUESTIONS = lexicon.listed("? 나요 ᆫ가요 은가요 는가요 ᆫ가 은가 는가 ᆯ까요 을까요 ᆯ까 을까 ᆸ니까 습니까 냐")
+_TURNS = lexicon.listed("but however although though whereas except yet 근데 그런데 하지만 그러나 다만 그래도 대신")
+_TURNED = lexicon.listed("지만 으나 나 은데 ᆫ데")
+_MAY_TURN = lexicon.listed("는데 던데 더니")  # these as often only set the scene
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToneTerms:
+    """A line for each word and each pair. A clause's lines come in the same order in any batch."""
+
+    clauses: Clauses
+    link: Array  # 1 for a clause that goes on from the one before, -1 if it is set against it, 0 if neither is known
+    asks: Array  # whether each clause is a question
+    clause: Array
+    key: Array
+    negated: Array
+    unreal: Array  # it is wished for, asked about or overdone, and so is no praise
+
+    def factors(self, weights: Array) -> Array:
+        """What each line's weight counts for."""
+        factors = np.where(self.negated, np.where(weights < 0, _NOT_BAD, _NOT_GOOD), 1)
+        return np.asarray(factors * ~(self.unreal & (factors * weights >= 0)))
+
+
+def key_of(name: str) -> int:
+    """Of a word, or of two terms joined by "+" in any order."""
+    hashes = sorted(crc32(part.encode()) >> 1 for part in name.split("+"))
+    return hashes[0] if len(hashes) == 1 else (hashes[1] << 31) + hashes[0]
+
+
+def spellings(clauses: Clauses) -> tuple[list[str], Array, Array]:
+    """Names, and each token's position among them as a word and as half a pair; -1 if it is neither.
+
+    English words go by their spelling, since stems confuse "please" with "pleased" and "made" with "mad".
+    """
+    tokens, names = clauses.tokens, dict(clauses.terms)
+
+    def spelt(word: Word) -> int:
+        if word.tag in ("mark", "SW"):  # emoji and ㅠㅠ
+            return names.setdefault(word.term, len(names)) if word.weight == FAINT and word.term != "0" else -1
+        return names.setdefault(word.form.lower(), len(names)) if word.form.isascii() else -1
+
+    own = np.fromiter(map(spelt, tokens.words), np.int32, len(tokens.words))[tokens.ids]
+    filler = np.array([term in _FILLERS and not term.isascii() for term in clauses.terms] + [True])
+    term = np.where(filler[clauses.term_of_token] | _among(tokens, _FILLERS, True), -1, clauses.term_of_token)
+    return list(names), np.where((own >= 0) & ((term >= 0) | (clauses.term_of_token < 0)), own, term), term
+
+
+def _among(tokens: Tokens, forms: Collection[str], latin: bool = False) -> Array:
+    return flags(tokens, lambda word: word.form.lower() in forms and (word.form.isascii() or not latin))
+
+
+def _starting(phrases: Collection[str], tokens: Tokens, clause: Array) -> Array:
+    """Which tokens start one of `phrases`."""
+    numbers = {form: i for i, form in enumerate(sorted({form for each in phrases for form in each.split("+")}), 1)}
+    table = np.zeros((len(numbers) + 1,) * 2, bool)
+    for each in phrases:
+        table[tuple(numbers[form] for form in each.split("+"))] = True
+    form = np.array([numbers.get(word.form.lower(), 0) for word in tokens.words], np.int8)[tokens.ids]
+    return table[form, np.append(form[1:] * (np.diff(clause) == 0), 0)[: len(form)]]
+
+
+def _shifted(marked: Array, scope: Array, by: int) -> Array:
+    """Whether the word `by` places back, or ahead if that is negative, is marked and in the same scope."""
+    found, (near, far) = np.zeros(len(marked), bool), (slice(abs(by), None), slice(None, -abs(by)))[:: np.sign(by)]
+    found[near] = marked[far] & (scope[near] == scope[far])
+    return found
+
+
+def tone_terms(tokens: Tokens, texts: Sequence[str], compounds: Collection[str]) -> ToneTerms:
+    clauses = cut(tokens, texts, compounds)
+    n_clauses, of_token = len(clauses.comment), clauses.of_token
+    names, word, term = spellings(clauses)
+    at = np.flatnonzero(word >= 0)
+    clause, word, term = of_token[at], word[at], term[at]
+
+    def among(listed: Collection[str]) -> Array:
+        """A compound, such as 재미없다, is not its first word."""
+        by_term = flags(tokens, lambda word: word.term in listed and not word.form.isascii())[at]
+        whole = np.array([name in listed or name == NOT for name in names], bool)[word]
+        return (by_term & whole) | np.array([name in listed and name.isascii() for name in names], bool)[word]
+
+    def in_clause(marked: Array) -> Array:
+        return np.bincount(of_token[marked], minlength=n_clauses) > 0
+
+    scope = clause + np.cumsum(_among(tokens, (",", "(", ")", "and", "because", "so", "only")), dtype=np.int32)[at]
+    ahead, back, far = among(_NEGATE_NEXT_ONE), among(_NEGATE_LAST), among(_NEGATE_NEXT)
+    negated = np.any([_shifted(far, scope, by) for by in range(1, _NEGATED + 1)], axis=0)
+    negated |= _shifted(ahead, scope, 1) | _shifted(ahead & _shifted(among(_LIGHT), scope, -1), scope, -1)
+    negated ^= _shifted(back, scope, -1)
+    negator = ahead | back | far
+    negated &= ~negator
+    stresses = among(_STRESS_NEGATION) & (np.bincount(clause[negator], minlength=n_clauses) > 0)[clause]
+
+    moods = {mood: _starting(phrases, tokens, of_token) for mood, phrases in _MOODS.items()}
+    wishes = moods[WISH] | moods[REQUEST]
+    latin, so_far = flags(tokens, lambda word: word.form.isascii()), np.cumsum(wishes, dtype=np.int32)
+    before_clause = np.append(0, so_far)[np.searchsorted(of_token, np.arange(n_clauses))]
+    asks = in_clause(_among(tokens, _QUESTIONS))
+    unreal = (in_clause(wishes & ~latin) | asks)[clause] | (so_far[at] > before_clause[clause])
+    unreal |= _shifted(among({"too", "overly"}), scope, 1) & ~negated
+
+    hashes = np.array([crc32(name.encode()) >> 1 for name in names], np.int64)
+    lines = [(clause[~stresses], hashes[word[~stresses]], negated[~stresses], unreal[~stresses])]
+    for mood, marked in moods.items():
+        no = np.zeros(len(held := np.flatnonzero(in_clause(marked))), bool)
+        lines.append((held, np.full(len(held), key_of(mood)), no, no))
+    for gap in range(1, _PAIRED + 1):
+        b = np.flatnonzero(_shifted(term >= 0, scope, gap) & (term >= 0))
+        a = b - gap
+        low, high = np.minimum(hashes[term[a]], hashes[term[b]]), np.maximum(hashes[term[a]], hashes[term[b]])
+        reverses = (negated[a] | negated[b]) & ~negator[a] & ~negator[b]
+        lines.append((clause[a], (high << 31) + low, reverses, unreal[a] | unreal[b]))
+    clause, key, negated, unreal = map(np.concatenate, zip(*lines, strict=True))
+
+    opens = np.diff(of_token, prepend=-1) > 0
+    joints = flags(tokens, lambda word: word.tag == "EC")
+    turned, unsure = (np.roll(in_clause(joints & _among(tokens, forms)), 1) for forms in (_TURNED, _MAY_TURN))
+    link = np.where(turned | in_clause(opens & _among(tokens, _TURNS)), -1, ~unsure)
+    link *= np.diff(clauses.comment, prepend=-1) == 0
+    return ToneTerms(clauses=clauses, link=link, asks=asks, clause=clause, key=key, negated=negated, unreal=unreal)
