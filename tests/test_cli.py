@@ -187,7 +187,7 @@ def test_the_demo_needs_no_network(run, tmp_path, monkeypatch):
     code, out, _ = run("demo")
     assert code == 0 and "model-written" in out and "▲ rising" in out
     assert json.loads((tmp_path / "moim-demo/digits/summary.json").read_bytes())["ami"] > 0.8
-    assert list(contents(tmp_path / "moim-demo/comments")) == sorted([*OUTPUTS, "mentions.csv"])
+    assert list(contents(tmp_path / "moim-demo/comments")) == sorted([*OUTPUTS, "mentions.csv", "codebook.csv"])
 
 
 def test_help_and_import_load_nothing_heavy():

@@ -93,15 +93,12 @@ def test_a_changed_column_is_named_and_makes_no_theme(cells, fitted, customers, 
     assert "visits" in page[page.index("<h1>") : page.index('class="board"')]
 
 
-def test_edits_are_logged_and_replay_to_the_same_levels(fitted, tmp_path):
+def test_edits_are_logged_and_undone_after_loading(fitted, tmp_path):
     edited = fitted("korean").rename({0: "a", 1: "b"}).rename({0: "b", 1: "a"}).merge("a", 3, name="c").model
     model = moim.load(edited.save(tmp_path / "model.moim"))
     assert [(edit.action, edit.groups) for edit in model.edits] == [*[("rename", (0, 1))] * 2, ("merge", (1, 3))]
-    groupings = model.draft
-    assert groupings["recommended"].names == fitted("korean").groups["name"].to_list()
-    for edit in model.edits:
-        groupings = edit.apply(groupings, model.leaf_sizes)
-    assert groupings["recommended"].topics == model.grouping.topics == edited.grouping.topics
+    assert model.grouping.topics == edited.grouping.topics
+    assert model.undo().undo().undo().groups.equals(fitted("korean").model.groups)
 
 
 def test_a_model_that_counted_main_topics_alone_is_compared_on_them(comments, tmp_path):

@@ -1,5 +1,6 @@
 """From a table's rows to their mentions. Fitted rows, new rows and a folder's partitions all take this path."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -7,10 +8,13 @@ import numpy as np
 
 from moim.codebook.by_anchors import AnchorRecogniser
 from moim.codebook.by_cues import CueRecogniser
+from moim.codebook.corpus import Corpus
 from moim.codebook.mentions import Mentions
 from moim.codebook.recogniser import Recogniser, Recognition
+from moim.codebook.rules import Rule, rules_from_state, rules_state
 from moim.core.types import State
 from moim.features.encoding import Encoder, Features, encode, encoder_from_state
+from moim.features.text.encoder import TextEncoder
 from moim.features.text.tone import Tone
 from moim.tables.roles import Roles
 from moim.tables.table import Table
@@ -26,11 +30,29 @@ class Coder:
     encoder: Encoder
     recogniser: Recogniser
     tone: Tone = field(default_factory=Tone)
+    rules: tuple[Rule, ...] = ()  # of the edits, for a folder's partitions. A result applies them itself, to undo them
+
+    @property
+    def language(self) -> str:
+        """The comments' language, or that of a table's column names."""
+        if isinstance(self.encoder, TextEncoder):
+            return self.encoder.language
+        korean = sum(bool(re.search("[가-힣ᄀ-ᇿ]", name)) for name in self.roles.features)
+        return "ko" if 3 * korean >= len(self.roles.features) else "en"
 
     def code(self, table: Table, vectors: Any = None) -> tuple[Features, Recognition]:
         features = encode(self.roles.typed(table), self.roles, self.encoder, vectors)
         found = self.recogniser.recognise(features)
-        return features, replace(found, mentions=self.toned(features, found.mentions))
+        mentions = self.toned(features, found.mentions)
+        if self.rules and (corpus := self.corpus(features)):
+            for rule in self.rules:
+                mentions = rule.apply(mentions, corpus, self.tone)
+        return features, replace(found, mentions=mentions)
+
+    def corpus(self, features: Features) -> Corpus | None:
+        if features.encoded is None or features.texts is None or not isinstance(self.encoder, TextEncoder):
+            return None
+        return Corpus.of(features.encoded, features.texts, self.encoder)
 
     def toned(self, features: Features, mentions: Mentions) -> Mentions:
         """Any mentions of these rows, each with the tone of its span."""
@@ -43,7 +65,7 @@ class Coder:
         reading = {"roles": self.roles.state(), "encoder": self.encoder.state()}
         if len(self.tone.learnt.keys):
             reading["tone"] = self.tone.state()
-        return reading | {"recogniser": self.recogniser.KIND} | self.recogniser.state()
+        return reading | {"recogniser": self.recogniser.KIND} | self.recogniser.state() | rules_state(self.rules)
 
     @classmethod
     def from_state(cls, state: State) -> "Coder":
@@ -52,4 +74,10 @@ class Coder:
             raise ValueError("a column's description is not text")
         recogniser = RECOGNISERS[state.get("recogniser", AnchorRecogniser.KIND)].from_state(state)
         tone = Tone.from_state(state["tone"]) if "tone" in state else Tone()
-        return cls(roles, encoder_from_state(state["encoder"], roles, recogniser.width), recogniser, tone)
+        return cls(
+            roles,
+            encoder_from_state(state["encoder"], roles, recogniser.width),
+            recogniser,
+            tone,
+            rules_from_state(state),
+        )

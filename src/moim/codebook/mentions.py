@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import ArrayLike
 
 from moim.codebook.topics import LEVELS, Grouping
-from moim.core.types import Array
+from moim.core.types import Array, State
 
 EVERY_LEVEL = -1
 _NO_DAY = np.iinfo(np.int32).min
@@ -161,6 +161,22 @@ class Totals:
         """The mentions and ratings alone, of the rows that are not empty."""
         rows = np.flatnonzero(~self.empty)
         return Totals.counted(self.mentions.take(rows), self.count[rows], self.ratings[rows])._collapsed()
+
+    def shifted(self, shift: "Totals", sign: int = 1) -> "Totals":
+        """With the counts of `shift`, which may be negative, added or taken away. No count of 0 is kept."""
+        whole = self + replace(shift, count=sign * shift.count, ratings=sign * shift.ratings)
+        rows = np.flatnonzero((whole.count != 0) | (np.abs(whole.ratings) > 1e-6).any(axis=1))
+        return Totals.counted(whole.mentions.take(rows), whole.count[rows], whole.ratings[rows])
+
+    def undated_state(self) -> State:
+        lines = self.mentions
+        state = {"row": lines.row, "leaf": lines.group, "level": lines.level, "tone": lines.tone}
+        return state | {"count": self.count, "ratings": self.ratings}
+
+    @classmethod
+    def from_undated_state(cls, state: State) -> "Totals":
+        lines = Mentions.of(state["row"], state["leaf"], level=state["level"], tone=np.sign(state.get("tone", 0)))
+        return cls.counted(lines, state["count"].astype(np.int64, casting="safe"), state.get("ratings"))
 
     def _collapsed(self) -> "Totals":
         mentions, key = self.mentions, np.zeros(len(self.count), np.uint64)

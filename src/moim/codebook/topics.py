@@ -18,19 +18,28 @@ class Topic:
 
     number: int
     name: str
-    stability: float
+    stability: float | None  # None for one that the user made
     words: tuple[str, ...] = ()  # that put a comment in it, if it is recognised by words
     general: bool = False  # it holds what says nothing specific, and is not a finding
+    description: str = ""  # this and the next two are the user's
+    not_words: tuple[str, ...] = ()
+    examples: tuple[str, ...] = ()
 
     def state(self) -> State:
-        optional = {"words": list(self.words), "general": self.general}
         required = {"number": self.number, "name": self.name, "stability": self.stability}
-        return required | {key: value for key, value in optional.items() if value}
+        return required | {key: value for key, value in vars(self).items() if value}
 
     @classmethod
     def from_state(cls, state: State) -> "Topic":
-        words, general = tuple(map(str, state.get("words", ()))), bool(state.get("general"))
-        return cls(int(state["number"]), str(state["name"]), float(state["stability"]), words, general)
+        lists: State = {key: tuple(map(str, state.get(key, ()))) for key in ("words", "not_words", "examples")}
+        return cls(
+            number=int(state["number"]),
+            name=str(state["name"]),
+            stability=None if state["stability"] is None else float(state["stability"]),
+            general=bool(state.get("general")),
+            description=str(state.get("description", "")),
+            **lists,
+        )
 
 
 @dataclass(frozen=True)
@@ -90,10 +99,12 @@ class Grouping:
         if len(joined) < 2:
             raise MoimError("Merging takes two or more different groups. Give their numbers.")
         parts, weights = [self.topics[i] for i in joined], np.bincount(self.of_leaf, leaf_sizes)[joined].clip(1)
+        stable = [(part.stability, w) for part, w in zip(parts, weights, strict=True) if part.stability is not None]
         whole = replace(
             parts[0],
-            stability=float(np.average([part.stability for part in parts], weights=weights)),
+            stability=float(np.average([s for s, _ in stable], weights=[w for _, w in stable])) if stable else None,
             words=tuple(dict.fromkeys(word for part in parts for word in part.words)),
+            examples=tuple(dict.fromkeys(text for part in parts for text in part.examples)),
             general=all(part.general for part in parts),
         )
         target = np.arange(len(self))
@@ -111,6 +122,6 @@ class Grouping:
         if of_leaf.ndim != 1 or not np.array_equal(np.unique(of_leaf), np.arange(len(grouping))):
             raise ValueError("leaves and groups do not match")
         numbers = grouping.numbers
-        if numbers != sorted(set(numbers)) or not 0 <= numbers[0] <= numbers[-1] < len(of_leaf):
+        if numbers != sorted(set(numbers)) or not 0 <= numbers[0] <= numbers[-1] < 2**31:
             raise ValueError("group numbers are repeated or out of range")
         return grouping

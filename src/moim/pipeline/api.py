@@ -172,7 +172,7 @@ def assign_folder(
 ) -> Result[Model]:
     """`Model.assign` for a folder of Parquet files, as `analyze_folder` is `analyze`. New themes come from a sample."""
     with opened_folder(
-        folder, output, scheduler=scheduler, format=format, options=Options(), edits=model.edits
+        folder, output, scheduler=scheduler, format=format, options=Options(), edits=model.known_edits
     ) as source:
         run = assign(model, source, Options(by=by or (), period=period))
         source.write(run, model, format=format, lang=lang)

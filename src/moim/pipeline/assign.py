@@ -20,9 +20,9 @@ from moim.features.text.clauses import ones
 from moim.pipeline.choices import comparable
 from moim.pipeline.languages import foreign_language
 from moim.pipeline.sources import Source
-from moim.results.descriptions import Describer, describe, language_of
+from moim.results.descriptions import Describer, describe
 from moim.results.options import Options
-from moim.results.run import Run
+from moim.results.run import Run, stamps
 
 _NAMED_MISMATCHES = 5
 
@@ -33,7 +33,11 @@ def assign(codebook: Codebook, source: Source, options: Options) -> Run:
     stage("Assigning rows")
     features, found = coder.code(sample.table, sample.vectors)
     stage("Looking for new themes")
-    theme, guides, problems = _find_themes(codebook, features, found)
+    corpus, taught = coder.corpus(features), found.mentions
+    for rule in codebook.rules if corpus else ():
+        assert corpus
+        taught = rule.apply(taught, corpus, coder.tone)
+    theme, guides, problems = _find_themes(codebook, features, replace(found, mentions=taught))
     found, n_themes = with_themes(found, features, theme, guides), int(theme.max(initial=-1)) + 1
     names = []
     if n_themes:
@@ -42,13 +46,13 @@ def assign(codebook: Codebook, source: Source, options: Options) -> Run:
         names = [each.name for each in themes]
     dates, ratings = features.column(coder.roles.date), features.column(coder.roles.rating)
     totals = Totals.of(found.mentions, empty=found.empty, outliers=found.outliers, dates=dates, ratings=ratings)
-    census = source.code(coder, totals, guides if n_themes else {})
+    census = source.code(replace(coder, rules=codebook.rules), totals, guides if n_themes else {})
     return Run(
         table=sample.table,
         roles=coder.roles,
         frame=features.frame,
         found=found,
-        totals=census.totals,
+        totals=totals if sample.is_whole else census.totals,
         descriptions=Describer(coder, features, found, codebook.draft, n_themes),
         themes=names,
         mismatches=problems,
@@ -57,6 +61,8 @@ def assign(codebook: Codebook, source: Source, options: Options) -> Run:
         period=options.period,
         inputs=source.inputs,
         positions=sample.positions,
+        corpus=corpus,
+        counted_under=() if sample.is_whole else stamps(codebook.edits),
     )
 
 
@@ -76,7 +82,7 @@ def _surges(codebook: Codebook, features: Features, found: Recognition) -> Surge
     known, lines = codebook.groups["share"].to_numpy(), codebook.counted(found.mentions.take(features.first))
     specific = np.array([not topic.general for topic in codebook.grouping.topics])
     raised = ones(lines.row, lines.group, (len(features.matrix), len(known)))[:, specific]
-    tokens, language = features.encoded.tokens, language_of(codebook.coder)
+    tokens, language = features.encoded.tokens, codebook.coder.language
     return codebook.vocabulary.surges(tokens, language, raised=raised, shares_before=known[specific])
 
 
@@ -94,7 +100,7 @@ def _find_themes(
         theme = recogniser.new_themes(features, found)
     elif codebook.vocabulary and features.encoded:
         surges = _surges(codebook, features, found)
-        theme = surges.themes(features.encoded.tokens, language_of(codebook.coder))
+        theme = surges.themes(features.encoded.tokens, codebook.coder.language)
     if features.encoded and not isinstance(encoder, TableEncoder):
         texts, foreign = features.encoded.texts, dict[str, str]()
         for rows in [np.arange(len(theme)), *(np.flatnonzero(theme == i) for i in range(theme.max(initial=-1) + 1))]:
@@ -106,6 +112,12 @@ def _find_themes(
             "little. Analyse them by themselves."
             for language, amount in foreign.items()
         ]
+    # What the user has made a topic is no longer new, though the fit never saw it.
+    added = found.mentions.row[found.mentions.group >= recogniser.n_leaves]
+    known = np.isin(features.first, added)
+    for each in range(theme.max(initial=-1) + 1):
+        if 2 * known[theme == each].sum() > (theme == each).sum():
+            theme[theme == each] = -1
     kept, numbers = np.unique(theme[theme >= 0], return_inverse=True)
     renumbered = np.full(max(theme.max(initial=0), surges.theme.max(initial=0) if surges else 0) + 2, -1)
     renumbered[kept] = by_size(np.repeat(numbers, features.counts[theme >= 0]))

@@ -27,7 +27,7 @@ from moim.pipeline.draft_topics import draft_topics
 from moim.pipeline.languages import language_shares
 from moim.pipeline.sources import Census, Sample, Source
 from moim.report.data import Treatment
-from moim.results.descriptions import Describer, language_of
+from moim.results.descriptions import Describer
 from moim.results.options import Options
 from moim.results.run import Fit, Run
 from moim.tables.roles import Roles
@@ -69,7 +69,7 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
     describer = Describer(coder, features, found, numbered)
     names = {level: [each.name for each in describer.at(level)] for level in numbered}
     if draft.tiers:
-        names = {level: [as_tier(name, language_of(coder)) for name in names[level]] for level in names}
+        names = {level: [as_tier(name, coder.language) for name in names[level]] for level in names}
     named = {level: _named(numbered[level], names[level]) for level in numbered}
     steps = encoder.steps if isinstance(encoder, TableEncoder) else {}
     notes = [*sample.notes, *roles.notes, *_noise_note(steps), *draft.notes]
@@ -85,9 +85,7 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
         fitted=fitted,
         main_only=roles.text is None,
         languages=language_shares(features.encoded.texts) if features.encoded else {},
-        vocabulary=Vocabulary.of(features.encoded.tokens, language_of(coder))
-        if features.encoded and by_words
-        else None,
+        vocabulary=Vocabulary.of(features.encoded.tokens, coder.language) if features.encoded and by_words else None,
     )
     columns = [Treatment(c.name, c.kind, c.role, (c.reason, *steps.get(c.name, ()))) for c in roles.columns]
     return codebook, Run(
@@ -103,6 +101,8 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
         period=options.period,
         inputs=source.inputs,
         positions=sample.positions,
+        corpus=coder.corpus(features),
+        n_fitted=features.frame.height if sample.is_whole else 0,
     )
 
 

@@ -27,7 +27,6 @@ from moim.features.table_layout import Layout
 from moim.features.table_moments import Moments
 from moim.pipeline.assign import with_themes
 from moim.pipeline.partitions import Partition
-from moim.results.descriptions import language_of
 from moim.results.rows import added_columns, beside, mentions_frame
 from moim.tables.roles import Roles
 from moim.tables.table import Table
@@ -110,7 +109,7 @@ def _sampled_themes(work: Path, features: Features, found: Recognition) -> Array
     """By the themes' words; or a row that is nearer to a theme than to any anchor follows the sample's nearest row."""
     coder, guides = _coder(work)
     if "keys" in guides and features.encoded:
-        theme = Surges(guides["keys"], guides["theme"]).themes(features.encoded.tokens, language_of(coder))
+        theme = Surges(guides["keys"], guides["theme"]).themes(features.encoded.tokens, coder.language)
         return guides["numbers"][theme]
     themed, sampled = _theme_indexes(work)
     theme, known = np.full(len(features.matrix), -1), found.placement

@@ -21,6 +21,6 @@ def directions(data: ReportData) -> list[int]:
     chance = fisher(sizes, np.array(n_now), np.round(before * n_before), np.array(n_before))
     moved = (chance < FALSE_ALARMS / len(groups)) & (np.abs(change) >= MIN_CHANGE * before)
     return [
-        int(sign) * (not (group.new or group.general))
+        int(sign) * (not (group.share_before is None or group.new or group.general))
         for group, sign in zip(groups, np.sign(change) * moved, strict=True)
     ]

@@ -1,6 +1,5 @@
 """What only the features can say: each drafted group's name, keywords or traits and examples, and the PCA view."""
 
-import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -25,14 +24,6 @@ from moim.reduce.pca import PCA
 # A table's typical rows are sought among this many of a group's.
 _CANDIDATES = 2_000
 _PCA_ROWS = 5_000
-
-
-def language_of(coder: Coder) -> str:
-    """The comments' language, or that of a table's column names."""
-    if not isinstance(coder.encoder, TableEncoder):
-        return coder.encoder.language
-    korean = sum(bool(re.search("[가-힣ᄀ-ᇿ]", name)) for name in coder.roles.features)
-    return "ko" if 3 * korean >= len(coder.roles.features) else "en"
 
 
 def describe(
@@ -61,7 +52,7 @@ def describe(
 
 def profile(coder: Coder, frame: pl.DataFrame, labels: Array, k: int) -> list[Description]:
     """The names and traits of a table's groups."""
-    return profile_table(frame.select(coder.roles.features), labels, k, language_of(coder), coder.roles.chosen)
+    return profile_table(frame.select(coder.roles.features), labels, k, coder.language, coder.roles.chosen)
 
 
 def _examples(features: Features, confidence: Array, rows: Array, scale: int) -> tuple[list[int], list[int]]:
@@ -100,7 +91,7 @@ def combined(parts: Sequence[Description], sizes: Array) -> Description:
 class Plane:
     """The rows on the first two principal axes."""
 
-    points: Array
+    points: Array | None  # None where rows of several runs were put together
     variance: Sequence[float] = ()  # the share of it on each leading axis
     loadings: Mapping[str, Sequence[float]] = field(default_factory=dict)
 

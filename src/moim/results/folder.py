@@ -16,8 +16,10 @@ from moim.codebook.codebook import MODEL_FILE, Codebook
 from moim.codebook.edits import Edit
 from moim.core.errors import MoimError
 from moim.core.progress import notice, stage
+from moim.results.edited import edited
 from moim.results.groups import report_data
-from moim.results.run import RUN_FILE, Run, write_run
+from moim.results.rows import codebook_frame
+from moim.results.run import RUN_FILE, Run, stamps, write_run
 from moim.results.summary import groups_frame, summarise
 from moim.tables.outputs import check_not_input, check_writable, locked, staged
 from moim.tables.write import FORMATS, write_table
@@ -25,7 +27,10 @@ from moim.tables.write import FORMATS, write_table
 _REPORT, _SUMMARY = "report.html", "summary.json"
 _REPORT_MARK = " · moim</title>".encode()
 _PARTITIONED = ("rows", "mentions")
-_TABLES = [*(f"{name}.{kind}" for name in ("rows", "groups", "mentions") for kind in FORMATS), *_PARTITIONED]
+_TABLES = [
+    *(f"{name}.{kind}" for name in ("rows", "groups", "mentions", "codebook") for kind in FORMATS),
+    *_PARTITIONED,
+]
 
 
 def write_report(run: Run, codebook: Codebook, path: Path, lang: str | None) -> None:
@@ -44,29 +49,56 @@ def _page(run: Run, codebook: Codebook, lang: str | None) -> bytes:
 
 
 def write_folder(
-    run: Run, codebook: Codebook, folder: Path, *, write_rows: Callable[[Path], None], format: str, lang: str | None
+    drafted: Run,
+    codebook: Codebook,
+    folder: Path,
+    *,
+    write_rows: Callable[[Path], None],
+    format: str,
+    lang: str | None,
+    taken_in: Sequence[str] = (),
 ) -> None:
-    """Write every output, or none. `write_rows` puts the rows and mentions in the scratch folder that it is given."""
-    with locked(folder), staged(folder, inputs=run.inputs, stale=_own_tables(folder)) as scratch:
+    """Write every output, or none. `write_rows` puts the rows and mentions in the scratch folder that it is given.
+
+    The user's changes to the tables `taken_in` are in the codebook by now. A copy of each stays, under another name.
+    """
+    run = edited(drafted, codebook)
+    with locked(folder), staged(folder, inputs=run.inputs, stale=[*_own_tables(folder), *taken_in]) as scratch:
         stage("Writing the report")
         (scratch / _REPORT).write_bytes(_page(run, codebook, lang))
         groups = groups_frame(run, codebook).with_columns(pl.selectors.float().round(4))
         write_table(groups, scratch / f"groups.{format}")
+        if run.roles.text is not None:
+            write_table(codebook_frame(codebook), scratch / f"codebook.{format}")
         codebook.write(scratch / MODEL_FILE)
         stage("Writing the rows")
-        write_run(run, codebook, scratch / RUN_FILE)
+        write_run(drafted, codebook, scratch / RUN_FILE)
         write_rows(scratch)
         tables = [name for name in _TABLES if (scratch / name).exists()]
         checksums = {name: _checksum(scratch / name) for name in tables if name not in _PARTITIONED}
         summary = summarise(run, codebook) | {"tables": tables, "checksums": checksums}
+        summary["corrections"] = [stamp for stamp in stamps(codebook.edits) if stamp in run.corrections]
         text = json.dumps(summary, ensure_ascii=False, indent=2)
         (scratch / _SUMMARY).write_bytes(f"{text}\n".encode(errors="backslashreplace"))
-        _check_replaceable(folder, tables, codebook.edits)
+        _check_replaceable(folder, [name for name in tables if name not in taken_in], codebook.known_edits)
+        if (set(_summary(folder).get("corrections", ())) & set(stamps(codebook.edits))) - run.corrections.keys():
+            raise MoimError(
+                f"{folder} has corrected rows that this run would erase. To add rows to them, use --append. "
+                "Otherwise choose another folder with -o."
+            )
+        for name in taken_in:
+            shutil.copy2(folder / name, scratch / _spare_name(folder, name))
         _keep_unlogged_model(folder, scratch, codebook)
 
 
 def check_folder(
-    folder: Path, *, format: str, inputs: Sequence[Path], edits: Sequence[Edit] = (), partitioned: bool = False
+    folder: Path,
+    *,
+    format: str,
+    inputs: Sequence[Path],
+    edits: Sequence[Edit] = (),
+    partitioned: bool = False,
+    taken_in: Sequence[str] = (),
 ) -> None:
     """Refuse before the work what `write_folder` would refuse after it."""
     if format not in FORMATS:
@@ -74,11 +106,13 @@ def check_folder(
     if any(place.is_file() for place in (folder, *folder.parents)):
         raise MoimError(f"Cannot make the folder {folder}, since a file is in the way. Choose another with -o.")
     tables = [f"groups.{format}", "rows" if partitioned else f"rows.{format}"]
-    tables += [name for name in _summary(folder).get("tables", ()) if name == f"mentions.{format}"]
+    tables += [
+        name for name in _summary(folder).get("tables", ()) if name in (f"mentions.{format}", f"codebook.{format}")
+    ]
     paths = [folder / name for name in (_REPORT, _SUMMARY, MODEL_FILE, RUN_FILE, *tables)]
     check_not_input(paths, inputs)
     check_writable([*paths, *(folder / name for name in _summary(folder).get("tables", ()) if name in _TABLES)])
-    _check_replaceable(folder, tables, edits)
+    _check_replaceable(folder, [name for name in tables if name not in taken_in], edits)
 
 
 def _check_replaceable(folder: Path, tables: Sequence[str], edits: Sequence[Edit]) -> None:
@@ -91,13 +125,15 @@ def _check_replaceable(folder: Path, tables: Sequence[str], edits: Sequence[Edit
     }
     for name in (*tables, *own):
         if (path := folder / name).exists() and not own.get(name, _is_own_table)(path):
+            learnable = name in _summary(folder).get("tables", ()) and path.stem in ("rows", "codebook")
             raise MoimError(
                 f"Writing would replace {path}, which moim did not write or which was changed since. "
-                "Move it, or choose another folder with -o."
+                + f"If you edited its topics, run moim learn {folder} first. " * learnable
+                + "Move it, or choose another folder with -o."
             )
     if lost := [edit for edit in _logged_edits(folder) or () if edit not in edits]:
         raise MoimError(
-            f"{folder / MODEL_FILE} has renames or merges ({len(lost)}) that this run would erase. To keep them, run "
+            f"{folder / MODEL_FILE} has edits ({len(lost)}) that this run would erase. To keep them, run "
             f"moim assign {folder} FILE. To start again, choose another folder with -o, or delete that file."
         )
 
@@ -117,9 +153,28 @@ def _keep_unlogged_model(folder: Path, scratch: Path, codebook: Codebook) -> Non
         and _logged_edits(folder) is None
         and not (codebook.path and codebook.path.resolve() == old.resolve())
     ):
-        name = next(name for number in count(1) if not (folder / (name := f"model.{number}.moim")).exists())
+        name = _spare_name(folder, MODEL_FILE)
         shutil.copy2(old, scratch / name)
         notice(f"The earlier model may hold edits, and is kept as {folder / name}.")
+
+
+def _spare_name(folder: Path, name: str) -> str:
+    stem, _, suffix = name.partition(".")
+    return next(spare for number in count(1) if not (folder / (spare := f"{stem}.{number}.{suffix}")).exists())
+
+
+def written_format(folder: Path) -> str | None:
+    """Of the last run's tables."""
+    return next((name.partition(".")[2] for name in _summary(folder).get("tables", ()) if "groups." in name), None)
+
+
+def changed_tables(folder: Path) -> list[str]:
+    """The last run's tables that were changed since, and its rows or codebook if saved since in another format."""
+    tables = _summary(folder).get("tables", ())
+    changed = [name for name in tables if name in _TABLES and (folder / name).is_file()]
+    saved_as = [folder / f"{stem}.{kind}" for stem in ("rows", "codebook") for kind in FORMATS if tables]
+    changed += [p.name for p in saved_as if p.is_file() and p.stat().st_mtime >= (folder / _SUMMARY).stat().st_mtime]
+    return [name for name in dict.fromkeys(changed) if not _is_own_table(folder / name)]
 
 
 def _summary(folder: Path) -> dict[str, Any]:

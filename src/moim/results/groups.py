@@ -19,7 +19,6 @@ from moim.describe.ratings import ratings
 from moim.describe.trends import trends
 from moim.features.table import TableEncoder
 from moim.report.data import Evidence, Group, Level, ReportData, Rows, Score
-from moim.results.descriptions import combined, language_of, profile
 from moim.results.options import Options, as_typed, shell_command
 from moim.results.quotes import telling_rows
 from moim.results.run import Run
@@ -52,14 +51,9 @@ def _ratings(codebook: Codebook, totals: Totals, k: int) -> list[Rating | None]:
 @_once_a_cut
 def _figures(run: Run, codebook: Codebook) -> list[Group]:
     """The level's groups and then the new themes, under the names that their rows suggest."""
-    grouping, draft, roles, totals = codebook.grouping, codebook.draft[codebook.level], run.roles, run.totals
+    grouping, roles, totals = codebook.grouping, run.roles, run.totals
     k, mentions = len(grouping) + len(run.themes), codebook.counted(run.found.mentions)
-    described = list(run.descriptions.at(codebook.level))
-    if not np.array_equal(grouping.of_leaf, draft.of_leaf):
-        described[: len(draft)] = [combined(described, sizes) for sizes in grouping.overlap(draft, codebook.leaf_sizes)]
-        if roles.text is None:
-            profiles = profile(codebook.coder, run.frame, mentions.per_row(run.frame.height), k)
-            described = [replace(old, traits=new.traits) for old, new in zip(described, profiles, strict=True)]
+    described = run.descriptions.at(codebook.level)
 
     def present(*names: str | None) -> pl.DataFrame:
         return pl.DataFrame([run.frame[name] for name in names if name and name in run.frame])
@@ -100,14 +94,14 @@ def _figures(run: Run, codebook: Codebook) -> list[Group]:
 def groups(run: Run, codebook: Codebook) -> list[Group]:
     """The groups of the codebook's level, then the new themes."""
     topics, figures = codebook.grouping.topics, _figures(run, codebook)
-    parents, before = codebook.parents(), codebook.groups["share"]
+    parents, before, unknown = codebook.parents(), codebook.groups["share"], codebook.uncounted()
     rated = [None] * len(topics) if run.fit else _ratings(codebook, codebook.fitted, len(topics))
     known = [
         replace(
             group,
-            **vars(topic),
+            **{key: getattr(topic, key) for key in ("number", "name", "stability", "words", "general")},
             parent=parents[i] if parents and run.fit else None,
-            share_before=None if run.fit else before[i],
+            share_before=None if run.fit or unknown[i] else before[i],
             rating_before=earlier.inside if (earlier := rated[i]) else None,
             trend=replace(group.trend, shift=None, spike=None) if topic.general and group.trend else group.trend,
         )
@@ -161,7 +155,7 @@ def report_data(run: Run, codebook: Codebook) -> ReportData:
         levels=[_level(run, codebook.at(level)) for level in (codebook.levels if run.fit else [codebook.level])],
         level=codebook.level,
         notes=run.notes,
-        language=language_of(codebook.coder),
+        language=codebook.coder.language,
     )
     if run.fit is None:
         words = ["moim", "assign", as_typed(codebook.path) if codebook.path else "model.moim", *table.files]
@@ -196,7 +190,7 @@ def _level(run: Run, codebook: Codebook) -> Level:
         codebook.level,
         groups(run, codebook),
         labels=mentions.per_row(run.frame.height),
-        agreement=votes.between(codebook.level, codebook.grouping) if votes else None,
+        agreement=votes.between(codebook.level, codebook.grouping) if votes and codebook.level in votes.cuts else None,
         mentions=None if run.roles.text is None else mentions,
         crosstabs=_own_crosstabs(run, codebook),
     )

@@ -13,9 +13,11 @@ from moim.codebook.codebook import Codebook, file_path
 from moim.core.errors import MoimError
 from moim.core.forks import fork_safe
 from moim.core.types import Array
+from moim.results import editing
+from moim.results.edited import edited
 from moim.results.folder import check_folder, write_folder, write_report
 from moim.results.groups import report_data, scoreboard
-from moim.results.rows import added_columns, beside, labels, mentions_frame
+from moim.results.rows import added_columns, beside, codebook_frame, labels, mentions_frame
 from moim.results.run import Run
 from moim.results.summary import crosstab_frame, groups_frame, summarise
 from moim.tables.outputs import check_not_input
@@ -29,7 +31,11 @@ class Result(Generic[C]):
     """The groups of some rows. Every array has one entry for each input row, in input order."""
 
     model: C
-    run: Run
+    drafted: Run  # before any edit
+
+    @property
+    def run(self) -> Run:
+        return edited(self.drafted, self.model)
 
     @property
     def labels(self) -> Array:
@@ -87,6 +93,12 @@ class Result(Generic[C]):
 
     @property
     @fork_safe
+    def codebook(self) -> pl.DataFrame:
+        """A row for each topic: number, name, description, words, not_words, examples and parent."""
+        return codebook_frame(self.model)
+
+    @property
+    @fork_safe
     def scoreboard(self) -> pl.DataFrame:
         """The consensus and each member of a fit, with ARI and AMI if it had a label."""
         board = pl.DataFrame([asdict(line) for line in scoreboard(self.run, self.model)])
@@ -117,6 +129,64 @@ class Result(Generic[C]):
         self.model.merge(*groups, name=name)
         return self
 
+    def drop(self, group: int | str) -> Self:
+        """Drop a group at every level. Rows that are left with none go to a general group."""
+        self.model.drop(group)
+        return self
+
+    def move(self, group: int | str, parent: int | str | None) -> Self:
+        """Put a group under one of the next coarser level. A new name makes a new parent, and None leaves it alone."""
+        self.model.move(group, parent)
+        return self
+
+    def add(
+        self,
+        name: str,
+        description: str | None = None,
+        words: Sequence[str] = (),
+        examples: Sequence[str] = (),
+        *,
+        not_words: Sequence[str] = (),
+    ) -> Self:
+        """Add a topic. It is found by its `words` or, without any, by what its name, description and examples say."""
+        code = editing.code(name, description=description, words=words, not_words=not_words, examples=examples)
+        editing.add(self.drafted, self.model, code)
+        return self
+
+    def reword(
+        self,
+        group: int | str,
+        *,
+        words: Sequence[str] | None = None,
+        not_words: Sequence[str] | None = None,
+        description: str | None = None,
+        examples: Sequence[str] | None = None,
+    ) -> Self:
+        """Replace what `codebook` lists for a topic. Comments come and go with its `words` and `not_words`."""
+        given = {"words": words, "not_words": not_words, "description": description, "examples": examples}
+        editing.reword(self.drafted, self.model, group, {key: v for key, v in given.items() if v is not None})
+        return self
+
+    def split(self, group: int | str, words: Sequence[str] = (), name: str | None = None) -> Self:
+        """Split a group into its subgroups, or split off under `name` its comments that hold one of `words`."""
+        editing.split(self.drafted, self.model, group, words=words, name=name)
+        return self
+
+    def adopt(self, theme: int | str, name: str | None = None) -> Self:
+        """Make a new theme, given by its number or name in `groups`, a topic of the model."""
+        editing.adopt(self.drafted, self.model, theme, name)
+        return self
+
+    def correct(self, row: int | Sequence[int], topics: int | str | Sequence[int | str]) -> Self:
+        """Give a comment, or several, just these topics, the main one first. Copies and similar comments follow."""
+        editing.correct(self.drafted, self.model, dict.fromkeys(np.atleast_1d(row).tolist(), topics))
+        return self
+
+    def undo(self) -> Self:
+        """Take back the last edit, also one that was made before the results were written."""
+        self.model.undo()
+        return self
+
     def save(self, path: str | os.PathLike[str]) -> Path:
         """Write the model, for `moim.load`."""
         check_not_input([file_path(path)], self.run.inputs)
@@ -138,8 +208,12 @@ class Result(Generic[C]):
     @fork_safe
     def write(self, folder: str | os.PathLike[str], format: str | None = None, lang: str | None = None) -> Path:
         """Write the report, tables, summary and model, all or none. `format` is by default the input's."""
-        run, folder = self.run, Path(folder).expanduser()
-        if run.table.frame.height < run.totals.n_rows:
+        return self.write_over(Path(folder).expanduser(), (), format=format, lang=lang)
+
+    def write_over(self, folder: Path, taken_in: Sequence[str], *, format: str | None, lang: str | None) -> Path:
+        """`write`, once the user's changes to some of the folder's tables have been taken in."""
+        run = self.run
+        if run.is_sample:
             raise MoimError("This result holds a sample of a folder's rows. To write them all, use assign_folder.")
         kind = format or run.table.format or "csv"
 
@@ -149,8 +223,8 @@ class Result(Generic[C]):
             if run.roles.text is not None:
                 write_table(self.mentions, scratch / f"mentions.{kind}")
 
-        check_folder(folder, format=kind, inputs=self.run.inputs, edits=self.model.edits)
-        write_folder(run, self.model, folder, write_rows=write_rows, format=kind, lang=lang)
+        check_folder(folder, format=kind, inputs=self.run.inputs, edits=self.model.known_edits, taken_in=taken_in)
+        write_folder(self.drafted, self.model, folder, write_rows=write_rows, format=kind, lang=lang, taken_in=taken_in)
         return folder
 
     @property

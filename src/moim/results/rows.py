@@ -68,6 +68,21 @@ def mentions_frame(
     return frame if themes is None else frame.with_columns(new_theme=_picked(themes, mentions.theme, pl.String))
 
 
+def codebook_frame(codebook: Codebook) -> pl.DataFrame:
+    """A row for each topic but a general one. A topic that is alone under a parent of its own name has no parent."""
+    coarser, parents = codebook.coarser(), codebook.parents()
+    lines = []
+    for i, topic in enumerate(codebook.grouping.topics):
+        parent = coarser.topics[parents[i]] if coarser else None
+        alone = parent is None or parent.general or (parent.name == topic.name and parents.count(parents[i]) == 1)
+        lists = ", ".join(topic.words), ", ".join(topic.not_words), "\n".join(topic.examples)
+        cells = topic.name, topic.description, *lists, parent.name if parent and not alone else None
+        if not topic.general:
+            lines.append([topic.number, *(cell or None for cell in cells)])
+    texts = dict.fromkeys(("name", "description", "words", "not_words", "examples", "parent"), pl.String)
+    return pl.DataFrame(lines, {"number": pl.Int64, **texts}, orient="row")
+
+
 def beside(frame: pl.DataFrame, added: pl.DataFrame) -> pl.DataFrame:
     """An added column whose name the input has already is called moim_group, moim_x and so on."""
     taken = set(frame.columns)

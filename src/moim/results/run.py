@@ -3,21 +3,26 @@
 import hashlib
 import io
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import polars as pl
 
 from moim.codebook.archive import read_archive, write_archive
 from moim.codebook.codebook import Codebook
+from moim.codebook.corpus import Corpus
+from moim.codebook.edits import Edit
 from moim.codebook.mentions import Mentions, Totals
 from moim.codebook.recogniser import Recognition
+from moim.codebook.topics import Grouping
 from moim.core.errors import MoimError
 from moim.core.types import Array, State
+from moim.describe.facts import Description
+from moim.features.text.encoder import TextEncoder
 from moim.report.data import Treatment
-from moim.results.descriptions import Described, Describer
+from moim.results.descriptions import Described, Plane
 from moim.results.diagnostics import Diagnostics
 from moim.results.options import Options
 from moim.tables.roles import Roles
@@ -35,16 +40,33 @@ class Fit:
     columns: Sequence[Treatment]
 
 
+class Descriptions(Protocol):
+    def at(self, level: str) -> Sequence[Description]:
+        """The level's groups, then the new themes."""
+
+    @property
+    def plane(self) -> Plane: ...
+
+
+@dataclass(frozen=True)
+class Correction:
+    """What an edit says of single rows, which the model must not keep: all their mentions, or a theme's new leaf."""
+
+    rows: Array
+    mentions: Mentions
+    adopted: tuple[str, int] | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Run:
-    """All the rows, or a sample of them with the totals of all. It holds leaves, so edits do not change it."""
+    """All the rows, or a sample of them with the totals of all. `edited` gives it as edits leave it."""
 
     table: Table
     roles: Roles
     frame: pl.DataFrame  # `roles.typed(table)`: the only cells that anything but `rows` may show
     found: Recognition
     totals: Totals
-    descriptions: Describer | Described
+    descriptions: Descriptions
     fit: Fit | None = None  # None in an assign run
     themes: Sequence[str] = ()  # the names of the new ones
     mismatches: Sequence[str] = ()  # how the rows differ from what the model can read
@@ -53,11 +75,24 @@ class Run:
     period: str | None = None  # of trends; by default it suits the dates
     inputs: Sequence[Path] = ()  # files that no output may replace
     positions: Array | None = None  # of a sample: each row's place in the input
+    corpus: Corpus | None = None  # of comments
+    n_fitted: int = 0  # this many rows, at the start, are all those that the model was fitted on
+    corrections: dict[str, Correction] = field(default_factory=dict)  # by the stamp of their edit
+    counted_under: Sequence[str] = ()  # of a sample: the stamps of the edits that its totals were counted with
     cache: dict[Any, Any] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def is_sample(self) -> bool:
+        return self.table.frame.height < self.totals.n_rows
 
     def column(self, name: str | None) -> pl.Series | None:
         """New rows need not have the label, date or rating that the fitted ones had."""
         return self.frame.get_column(name, default=None) if name else None
+
+
+def stamps(edits: Sequence[Edit]) -> tuple[str, ...]:
+    """Of the edits that change mentions."""
+    return tuple(edit.stamp for edit in edits if edit.stamp)
 
 
 def write_run(run: Run, codebook: Codebook, path: Path) -> None:
@@ -86,6 +121,16 @@ def write_run(run: Run, codebook: Codebook, path: Path) -> None:
         "by": run.by,
         "period": run.period,
         "positions": run.positions,
+        "corpus": run.corpus and run.corpus.state(),
+        "n_fitted": run.n_fitted,
+        "counted_under": run.counted_under,
+        "corrections": {
+            stamp: vars(each) | {"mentions": vars(each.mentions)}
+            for stamp in stamps(codebook.edits)
+            if (each := run.corrections.get(stamp))
+        },
+        "written": {"level": codebook.level, "edits": [edit.state() for edit in codebook.edits]}
+        | {"levels": {level: grouping.state() for level, grouping in codebook.groupings.items()}},
     }
     write_archive(state, path, kind="result")
 
@@ -104,15 +149,28 @@ def read_run(path: Path, codebook: Codebook) -> Run:
         if fit := state["fit"]:
             columns = [Treatment(**column | {"steps": tuple(column["steps"])}) for column in fit["columns"]]
             fit = Fit(Options(**fit["options"]), Diagnostics.from_state(fit["diagnostics"]), columns)
+        frame, encoder, corpus = roles.typed(table), codebook.coder.encoder, None
+        if isinstance(encoder, TextEncoder):
+            corpus = Corpus.from_state(state["corpus"], frame[str(roles.text)], encoder)
         return Run(
             table=table,
             roles=roles,
-            frame=roles.typed(table),
+            frame=frame,
+            corpus=corpus,
+            corrections={
+                stamp: Correction(
+                    each["rows"], Mentions.of(**each["mentions"]), each["adopted"] and tuple(each["adopted"])
+                )
+                for stamp, each in state["corrections"].items()
+            },
             found=found,
             totals=Totals(**state["totals"] | {"mentions": Mentions.of(**state["totals"]["mentions"])}),
             descriptions=Described.from_state(state["descriptions"]),
             fit=fit,
-            **{key: state[key] for key in ("themes", "mismatches", "notes", "by", "period", "positions")},
+            **{
+                key: state[key]
+                for key in ("themes", "mismatches", "notes", "by", "period", "positions", "n_fitted", "counted_under")
+            },
         )
 
     if (run := read_archive(path, build, "result")) is None:
@@ -120,7 +178,23 @@ def read_run(path: Path, codebook: Codebook) -> Run:
     return run
 
 
+def as_written(path: Path, codebook: Codebook) -> Codebook:
+    """The codebook as it was when the tables beside this file were written. Its fitted totals are not to be used."""
+
+    def build(state: State) -> Codebook:
+        written = state["written"]
+        levels = {level: Grouping.from_state(each) for level, each in written["levels"].items()}
+        edits = tuple(map(Edit.from_state, written["edits"]))
+        then = replace(codebook)
+        while then.edits:
+            then.undo()
+        return replace(then, groupings=levels, edits=edits, level=written["level"])
+
+    return read_archive(path, build, "result")
+
+
 def _fingerprint(codebook: Codebook) -> str:
     """The same for a codebook whatever its edits, and different for another fit."""
     cuts = [(level, grouping.of_leaf.tolist(), grouping.names) for level, grouping in codebook.draft.items()]
-    return hashlib.sha256(ascii((cuts, codebook.leaf_sizes.tolist())).encode()).hexdigest()
+    stable = [float(topic.stability or 0) for topic in codebook.draft["recommended"].topics]
+    return hashlib.sha256(ascii((cuts, stable, codebook.fitted.n_rows)).encode()).hexdigest()
