@@ -16,7 +16,7 @@ import moim
 
 BRANDS = {
     "handles": ["@Norvia", "@Kestrel_Air", "@tamblo", "@Quorra", "@BlueFinch", "@zentro"],
-    "brands": ["Norvia", "Kestrel Air", "Tamblo", "누리봄", "한빛마트", "Zentro"],
+    "names": ["Norvia", "Kestrel Air", "Tamblo", "누리봄", "한빛마트", "Zentro"],
 }
 
 
