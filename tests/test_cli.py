@@ -17,7 +17,7 @@ import moim
 from moim.cli import main
 from moim.codebook.codebook import Codebook
 
-OUTPUTS = ["groups.csv", "model.moim", "report.html", "rows.csv", "rows.moim", "summary.json"]
+OUTPUTS = ["brief.xlsx", "groups.csv", "model.moim", "report.html", "rows.csv", "rows.moim", "summary.json"]
 
 
 @pytest.fixture

@@ -64,6 +64,7 @@ def test_every_row_comes_out_in_order_and_the_rare_group_is_found(streamed):
     assert rows.unique("group").sort("group")["group_name"].equals(result.groups["name"])
     assert {path.name for path in output.iterdir()} == {
         "rows",
+        "brief.xlsx",
         "groups.parquet",
         "report.html",
         "summary.json",

@@ -43,6 +43,7 @@ def downloaded(page):
 
 def hover_near(page, name):
     """Move away from a group's name until a point is under the pointer."""
+    page.locator("#map").scroll_into_view_if_needed()
     x, y = centre(name)
     for dy in (22, -22, 34, -34, 46, -46, 58, -58, 70, -70):
         page.mouse.move(x, y + dy)
@@ -126,7 +127,7 @@ def test_picking_a_topic_lists_every_comment_that_mentions_it_and_marks_the_word
 
 
 def test_levels_views_colours_and_zoom_work_by_keyboard(open_report, make_data):
-    page = open_report(make_data())
+    page, channels = open_report(data := make_data()), data.rows.cells["채널"].value_counts().sort("채널").rows()
     assert names(page).count() == page.locator(".ranking button:visible").count() == 6
     seen = {picture(page)}
     for control, key in [("#levels :checked", "ArrowLeft"), ("#views :checked", "ArrowRight"), ("#map", "+")]:
@@ -137,11 +138,14 @@ def test_levels_views_colours_and_zoom_work_by_keyboard(open_report, make_data):
         page.select_option("#colour", label=column)
         seen.add(picture(page))
     assert len(seen) == 8
-    assert names(page).count() == page.locator("summary:visible").count() == 2
-    assert page.locator("#legend button").all_inner_texts() == ["앱", "웹", "전화", "Outliers"]
+    assert names(page).count() == page.locator(".groups summary:visible").count() == 2
+    assert page.locator("#legend button").all_inner_texts() == [*(f"{c}{n}" for c, n in channels), "Outliers12"]
 
     page.press(".ranking button:visible >> nth=0", "Enter")
     assert page.inner_text("#rows h2") == "배송 지연 300 comments"
+    page.press("#legend .outliers", "Enter")
+    assert page.inner_text("#rows h2") == "배송 지연 · Outliers 4 comments"
+    page.keyboard.press("Escape")
     page.press("#legend .outliers", "Enter")
     assert page.locator("#rows tbody tr").count() == 12
     page.press(".leaves a >> nth=4", "Enter")
@@ -222,10 +226,39 @@ def test_an_assign_report_lists_its_changes(open_report, make_assigned):
     page = open_report(render(make_assigned([0.3, 0.05, 0.17, 0.16, 0.32, None]), "ko"))
     assert page.inner_text("h1") == "의견 600건에서 새 주제 1개가 나타났습니다."
     listed = [page.locator(f"#{key} a").all_inner_texts() for key in ("new_themes", "grew", "shrank")]
-    assert listed == [["상담원 연결"], ["환불 요청"], ["배송 지연", "쿠폰 적용"]]
+    assert listed == [["상담원 연결"], ["환불 요청"], ["쿠폰 적용", "배송 지연"]]
 
 
 def test_the_notebook_frame_works_in_its_sandbox(open_report, make_data):
     frame = open_report('<meta charset="utf-8">' + notebook_html(make_data())).frame_locator("iframe")
     frame.locator("#group-recommended-1 .body a").click()
     assert frame.locator("#rows h2").inner_text() == "환불 요청 100 comments"
+
+
+def test_topics_sort_by_size_complaints_or_impact_with_the_general_one_last(open_report, make_data):
+    data = make_data()
+    counts = [5, 40, 99, 30, 10, 20]
+    groups = [replace(g, negative=counts[i], general=i == 2) for i, g in enumerate(data.main.groups)]
+    page = open_report(replace(data, levels=[replace(data.main, groups=groups)]))
+    for order, numbers in [("Complaints", "135402"), ("Impact", "543102"), ("Size", "013452")]:
+        page.click(f"#sort >> text={order}")
+        assert "".join(page.locator(".groups summary > .n").all_inner_texts()) == numbers
+    page.set_viewport_size({"width": 390, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def test_the_headline_and_the_picked_topic_follow_the_level(open_report, make_data):
+    page = open_report(make_data())
+    page.click(".ranking button[data-group='4']:visible")
+    page.click("#levels >> text=Coarse")
+    assert page.inner_text("h1:visible").endswith("shown as 2 topics.")
+    assert page.inner_text("#rows h2") == "포장 파손 300 comments"
+    assert page.inner_text("#listed") == "The first 50 of 300 are listed."
+
+
+def test_search_reads_only_the_comments_and_dates_colour_their_whole_range(open_report, make_data):
+    page = open_report(make_data())
+    page.fill("#search", "전화")
+    assert page.inner_text("#found a") == "No comments match"
+    page.select_option("#colour", label="작성일")
+    assert page.inner_text("#legend .scale").split() == ["2026-01-01", "2026-03-31"]

@@ -16,7 +16,7 @@ from moim.core.errors import MoimError
 from moim.report.cells import pictures
 from moim.report.html import render
 from moim.report.redact import CELL_LENGTH, redact
-from moim.report.words import number, percent, strings
+from moim.report.words import apart, number, percent, strings
 
 
 def payload(html):
@@ -120,6 +120,30 @@ def test_numbers_read_plainly():
         "0.0123",
         "–",
     ]
+
+
+def test_figures_that_differ_never_look_the_same():
+    assert apart(37.46, 37.54) == ("37.46", "37.54")
+    assert apart(0.121, 0.124, percent) == ("12.1%", "12.4%")
+    assert apart(37.5, 37.5) == ("37.5", "37.5")
+
+
+def test_a_topic_that_grew_shows_what_its_rating_did(make_assigned):
+    data = make_assigned([0.05, *[1 / 6] * 5])
+    groups = [replace(group, rating_before=3.3) for group in data.main.groups]
+    html = render(replace(data, levels=[replace(data.main, groups=groups)]))
+    assert "grew from 5.0% of the comments to 17%. Its mean 평점 went from 3.3 to 2.1." in html
+    assert "18 of 100 rated" in html
+
+
+def test_the_general_group_and_an_arbitrary_split_are_never_findings(make_data):
+    data = make_data()
+    groups = [replace(group, negative=10 * i, general=i == 5) for i, group in enumerate(data.main.groups)]
+    data = replace(data, levels=[data.levels[0], replace(data.main, groups=groups)])
+    assert headline(render(data)) == "The top complaint is “쿠폰 적용”."
+    assert "상담원 연결" not in render(data).partition('id="overview"')[0]
+    body = render(replace(data, evidence=replace(data.evidence, verdict="none"))).partition("<body")[2]
+    assert not re.search("Top complaints|Recommended|What sets it apart|Rising|Impact", body)
 
 
 def test_rendering_does_not_load_plotly():

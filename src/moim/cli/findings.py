@@ -1,6 +1,6 @@
 """A result in the terminal: the verdict first, then the notes, and last the groups."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import polars as pl
 from rich import box
@@ -9,8 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from moim.cli.terminal import plain
+from moim.report.brief import brief
 from moim.report.changes import directions
-from moim.report.words import percent, strings
+from moim.report.redact import redact
+from moim.report.words import Words, percent, signed, strings
 from moim.results.groups import report_data, scoreboard
 from moim.results.result import Result
 
@@ -20,6 +22,7 @@ _VERDICT_STYLES = {"clear": "bold green", "weak": "bold yellow", "none": "bold r
 _MARKS = {
     "rising": ("▲ rising", "bold magenta"),
     "falling": ("▼ falling", "cyan"),
+    "spike": ("! spike", "magenta"),
     1: ("▲ grew", "bold magenta"),
     -1: ("▼ shrank", "cyan"),
 }
@@ -29,6 +32,9 @@ def findings(result: Result) -> Iterator[RenderableType]:
     """The paragraphs to print."""
     nouns = strings("en")["nouns"]["table" if result.run.roles.text is None else "text"]
     yield _verdict(result, nouns) if result.run.fit else _changes(result, nouns)
+    data = report_data(result.run, result.model)
+    if sentences := brief(data, data.main, Words(data, "en")).sentences:
+        yield plain("\n".join(map(redact, sentences)))
     facts = Table.grid(padding=(0, 2))
     facts.add_column(style="dim", no_wrap=True)
     facts.add_column(overflow="fold")
@@ -36,7 +42,7 @@ def findings(result: Result) -> Iterator[RenderableType]:
         facts.add_row(title, plain(fact))
     if facts.row_count:
         yield facts
-    yield groups_table(result.groups, () if result.run.fit else directions(report_data(result.run, result.model)))
+    yield groups_table(result.groups, () if result.run.fit else directions(data))
 
 
 def _count(n: int, nouns: dict[str, str], noun: str) -> str:
@@ -72,7 +78,10 @@ def _facts(result: Result, nouns: dict[str, str]) -> Iterator[tuple[str, str]]:
         yield "Levels", ", ".join(f"{level} {count}{shown.get(level, '')}" for level, count in result.levels.items())
     if totals.n_outliers:
         far = "far from every" if run.fit else "that fit no known"
-        yield "Outliers", f"{_count(totals.n_outliers, nouns, 'row')} {far} {nouns['group']}, kept in the nearest"
+        fate = f"{far} {nouns['group']}, kept in the nearest"
+        if any(topic.words or topic.general for topic in result.model.grouping.topics):
+            fate = "of substance that no topic covers"
+        yield "Outliers", f"{_count(totals.n_outliers, nouns, 'row')} {fate}"
     if totals.n_empty:
         yield "Empty", f"{_count(totals.n_empty, nouns, 'row')}, kept with group -1"
     yield from (("Note", note) for note in run.notes)
@@ -81,11 +90,13 @@ def _facts(result: Result, nouns: dict[str, str]) -> Iterator[tuple[str, str]]:
 def groups_table(groups: pl.DataFrame, moves: Sequence[int] = (), limit: int | None = _LISTED_GROUPS) -> Table:
     """The first `limit` groups, and any other that is new or on the move."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="dim")
+    figures: dict[str, tuple[str, Callable[[float], str]]]
     figures = {"share_before": ("Before", percent), "rating": ("Rating", "{:.1f}".format)}
     figures["money_share"] = "Money", percent
-    figures = {"stability": ("Stability", "{:.2f}".format), **figures}
+    figures = {"stability": ("Stability", "{:.2f}".format), "negative": ("Complaints", "{:,}".format), **figures}
+    figures["impact"] = "Impact", signed
     figures = {name: shown for name, shown in figures.items() if name in groups}
-    if "share_before" in figures:
+    if "share_before" in figures or "negative" in figures:
         del figures["stability"]
     table.add_column("#", justify="right", style="dim", no_wrap=True)
     table.add_column("Name", overflow="fold", max_width=70)

@@ -97,6 +97,7 @@ class Evidence:
     reference: float  # `structure` on data without groups
     members: Sequence[Score] = ()
     scores: Mapping[int, float] = field(default_factory=dict)  # number of groups -> score
+    shuffled: bool = field(default=False, kw_only=True)  # that data was the same words, shuffled among the comments
     k_given: bool = False  # the user chose the number of groups
     variance: Sequence[float] = ()  # share explained by each principal axis
     loadings: Mapping[str, Sequence[float]] = field(default_factory=dict)  # feature -> weight on the first two axes
@@ -123,6 +124,25 @@ class ReportData:
     command: str = ""  # a shell command or Python call that repeats the run
     notes: Sequence[str] = ()
     language: str = "en"  # of the data; the interface follows it by default
+
+    @property
+    def verdict(self) -> str | None:
+        return self.evidence.verdict if self.evidence else self.verdict_before
+
+    @property
+    def n_grouped(self) -> int:
+        """The rows that shares are out of."""
+        return self.n_rows - self.n_empty
+
+    @property
+    def is_sample(self) -> bool:
+        """Whether `rows` are only some of the input's."""
+        return len(self.main.labels) < self.n_rows
+
+    @property
+    def by_words(self) -> bool:
+        """Whether a comment is in a topic by what it says, and not by being nearest to it."""
+        return any(group.words or group.general for group in self.main.groups)
 
     @property
     def main(self) -> Level:

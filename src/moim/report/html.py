@@ -4,6 +4,7 @@ The words, bars and tables are plain HTML, so they also show in a mail preview t
 the map, on a 2-D canvas, which needs no WebGL and prints.
 """
 
+from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
@@ -12,41 +13,47 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import escape
 
 from moim import __version__
+from moim.describe.chance import SMALL_BASE
 from moim.describe.facts import NumberTrait
 from moim.report.atlas import group_colours
+from moim.report.brief import brief, is_sure, top_groups, verdict_sentence
 from moim.report.cells import pictures, row_numbers, shown_cells
-from moim.report.changes import directions
+from moim.report.changes import directions, moves
 from moim.report.data import Level, ReportData
 from moim.report.ordering import by_size, heaviest, kin_order, treated_alike
 from moim.report.payload import MAX_BYTES, drawn_rows, pack, to_json
 from moim.report.redact import redact
-from moim.report.spans import shown_mentions
-from moim.report.words import Words, number, package_text, percent
+from moim.report.segments import Line, side_by_side
+from moim.report.spans import quote
+from moim.report.words import Words, apart, axis_top, mean, number, package_text, percent, signed
 
-_STYLES = ("base", "overview", "groups", "evidence", "print")
+_STYLES = ("base", "overview", "groups", "brief", "evidence", "print")
 _SCRIPTS = ("data", "colours", "paint", "names", "map", "gestures", "list", "page")
 # A notebook keeps every output inside its own file, so a displayed result carries fewer rows.
 _NOTEBOOK_BYTES = 1_500_000
-# A quote is cut to this many characters, of which at most this many come before its marked words.
-_QUOTE_LENGTH, _QUOTE_LEAD = 240, 80
+_SIDE_LINES = 20
 
 
 def render(data: ReportData, lang: str | None = None, *, max_bytes: int = MAX_BYTES) -> str:
     """The report's HTML, in "ko" or "en"; by default in the data's language. `max_bytes` bounds the map's rows."""
+    if lang and data.command.startswith("moim "):
+        data = replace(data, command=f"{data.command} --lang {lang}")
     data = redact(data)
     words, colours, positions = Words(data, lang), group_colours(data), drawn_rows(data, max_bytes)
     payload = pack(data, positions, colours) | {"words": words.for_script()}
-    examples = _examples(data)
     template = _environment().get_template("page.html")
     return template.render(
         data=data,
         t=words,
-        verdict=data.evidence.verdict if data.evidence else data.verdict_before,
+        verdict=data.verdict,
         colours=colours,
-        n_grouped=data.n_rows - data.n_empty,
+        n_grouped=data.n_grouped,
         n_drawn=len(positions),
-        examples=examples,
-        quote=partial(_quote, data, examples),
+        examples=_examples(data),
+        quote=partial(quote, data),
+        briefs={level.key: brief(data, level, words) for level in data.levels},
+        sides={level.key: _telling_columns(data, level) for level in data.levels},
+        verdict_sentence=partial(verdict_sentence, data, t=words),
         directions=None if data.evidence else directions(data),
         payload=to_json(payload),
         style="".join(package_text(f"static/{name}.css") for name in _STYLES),
@@ -73,24 +80,35 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": percent, "number": number, "count": "{:,}".format}
+    environment.filters |= {
+        "percent": percent,
+        "number": number,
+        "count": "{:,}".format,
+        "mean": mean,
+        "signed": signed,
+    }
+    environment.globals |= {
+        "apart": apart,
+        "moves": moves,
+        "percent": percent,
+        "axis_top": axis_top,
+        "top_groups": top_groups,
+        "small_base": SMALL_BASE,
+    }
+    environment.tests["sure"] = is_sure
     environment.filters |= {order.__name__: order for order in (by_size, kin_order, heaviest, treated_alike)}
     environment.tests["number_trait"] = lambda trait: isinstance(trait, NumberTrait)
     return environment
 
 
-def _quote(data: ReportData, examples: dict[int, Any], level: Level, group: int, row: int) -> tuple[str, str, str]:
-    """An example of a group: the text before the words that mention it, those words, and the rest."""
-    text = examples[row]["cells"].get(data.rows.text) or ""
-    mentions = shown_mentions(data, level, np.array([row])).get(0, ())
-    start, end = next((span for own, *span in mentions if own == group and span), (0, 0))
-    first = max(0, start - _QUOTE_LEAD) if len(text) > _QUOTE_LENGTH else 0
-    last = first + _QUOTE_LENGTH
-    return (
-        "…" * (first > 0) + text[first:start],
-        text[start : min(end, last)],
-        text[end:last] + "…" * (last < len(text)),
-    )
+def _telling_columns(data: ReportData, level: Level) -> list[Line]:
+    """Of a table whose groups are real."""
+    if data.rows.text is not None or data.verdict == "none" or len(level.groups) < 2:
+        return []
+    traits = [trait for group in level.groups for trait in group.traits]
+    told = {(trait.column, getattr(trait, "value", None)) for trait in traits}
+    lines = side_by_side(data, level, {trait.column for trait in traits})
+    return [line for line in lines if (line.column, line.value) in told][:_SIDE_LINES]
 
 
 def _examples(data: ReportData) -> dict[int, dict[str, Any]]:

@@ -1,10 +1,40 @@
 """Where a mention's words are in a comment as the report shows it, which masking may have made longer or shorter."""
 
 import numpy as np
+import polars as pl
 
 from moim.core.types import Array
 from moim.report.data import Level, ReportData
 from moim.report.redact import redact
+
+# A quote is cut to this many characters, of which at most this many come before its marked words.
+_LENGTH, _LEAD = 240, 80
+# A short quote has about this many bytes: two lines of a narrow card, in Korean as in English.
+_SHORT_BYTES = 120
+
+
+def quote(data: ReportData, level: Level, group: int, row: int, short: bool = False) -> tuple[str, str, str]:
+    """A comment of a group, masked: the text before the words that mention it, those words, and the rest."""
+    text = redact(_comments(data)[row] or "")
+    mentions = shown_mentions(data, level, np.array([row])).get(0, ())
+    start, end = next((span for own, *span in mentions if own == group and span), (0, len(text) * short))
+    length = _SHORT_BYTES * len(text) // max(1, len(text.encode())) if short else _LENGTH
+    lead = max(0, length - (end - start)) // 2 if short else _LEAD
+    first = max(0, min(start - lead, len(text) - length))
+    if first and " " in text[first:start]:
+        first = text.index(" ", first) + 1
+    last = max(first + length, min(end, first + 2 * length) * short)
+    if last < len(text) and " " in text[max(end, first + length // 2) : last + 1]:
+        last = text.rindex(" ", 0, last + 1)
+    return (
+        "…" * (first > 0) + text[first:start],
+        text[start : min(end, last)],
+        text[end:last] + "…" * (last < len(text)),
+    )
+
+
+def _comments(data: ReportData) -> pl.Series:
+    return next(cells for cells in data.rows.cells if redact(cells.name) == data.rows.text)
 
 
 def shown_mentions(data: ReportData, level: Level, positions: Array) -> dict[int, list[tuple[int, ...]]]:
@@ -14,8 +44,7 @@ def shown_mentions(data: ReportData, level: Level, positions: Array) -> dict[int
     """
     if level.mentions is None:
         return {}
-    column = next(cells for cells in data.rows.cells if redact(cells.name) == data.rows.text)
-    mentions, texts = level.mentions.take(positions), column.gather(positions)
+    mentions, texts = level.mentions.take(positions), _comments(data).gather(positions)
     partial = (mentions.start > 0) | (mentions.end < texts.str.len_chars().to_numpy()[mentions.row])
     lines = mentions[np.isin(mentions.row, mentions.row[partial | (mentions.rank > 0)])]
     found: dict[int, list[tuple[int, ...]]] = {}

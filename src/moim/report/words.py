@@ -1,6 +1,7 @@
 """The interface's words and number formats, in Korean and English."""
 
 import math
+import re
 import tomllib
 from collections.abc import Callable
 from functools import cache
@@ -34,7 +35,7 @@ class Words:
         self._strings = strings(self.lang)
         self._nouns = self._strings["nouns"]["table" if data.rows.text is None else "text"]
 
-    def __call__(self, key: str, n: int = 0, **values: object) -> str:
+    def __call__(self, key: str, n: int = 0, /, **values: object) -> str:
         """The sentence `key`, filled in. A pair of sentences is the singular and the plural for `n`."""
         sentence = self._strings["page"][key]
         if isinstance(sentence, list):
@@ -44,6 +45,10 @@ class Words:
     def code(self, code: str) -> str:
         """The words for another layer's code, or the code itself if there are none."""
         return str(self._strings["codes"].get(code, code))
+
+    def member(self, name: str) -> str:
+        """A voter's name, such as "clauses (broad)", with each part that has a translation translated."""
+        return re.sub(r"[^()]*[^() ]", lambda part: self._strings["members"].get(part[0], part[0]), name)
 
     def for_script(self) -> dict[str, str]:
         """The sentences that the browser completes; `$name` marks its blanks."""
@@ -89,3 +94,8 @@ def signed(value: float) -> str:
     """An impact on a rating."""
     text = f"{value:+.2f}"
     return text.replace("-", "−") if float(text) else "0.00"
+
+
+def axis_top(share: float) -> float:
+    """The first round percentage that is at least this share, and whose half is round too."""
+    return next((top / 100 for top in (1, 2, 4, 6, 10, 16, 20, 30, 40, 50, 60, 80) if top / 100 >= share), 1.0)

@@ -16,6 +16,7 @@ from moim.codebook.codebook import MODEL_FILE, Codebook
 from moim.codebook.edits import Edit
 from moim.core.errors import MoimError
 from moim.core.progress import notice, stage
+from moim.report.workbook import write_workbook
 from moim.results.edited import edited
 from moim.results.groups import report_data
 from moim.results.rows import codebook_frame
@@ -24,7 +25,7 @@ from moim.results.summary import groups_frame, summarise
 from moim.tables.outputs import check_not_input, check_writable, locked, staged
 from moim.tables.write import FORMATS, write_table
 
-_REPORT, _SUMMARY = "report.html", "summary.json"
+_REPORT, _BRIEF, _SUMMARY = "report.html", "brief.xlsx", "summary.json"
 _REPORT_MARK = " · moim</title>".encode()
 _PARTITIONED = ("rows", "mentions")
 _TABLES = [
@@ -66,6 +67,7 @@ def write_folder(
     with locked(folder), staged(folder, inputs=run.inputs, stale=[*_own_tables(folder), *taken_in]) as scratch:
         stage("Writing the report")
         (scratch / _REPORT).write_bytes(_page(run, codebook, lang))
+        write_workbook(report_data(run, codebook), scratch / _BRIEF, lang)
         groups = groups_frame(run, codebook).with_columns(pl.selectors.float().round(4))
         write_table(groups, scratch / f"groups.{format}")
         if run.roles.text is not None:
@@ -75,7 +77,7 @@ def write_folder(
         write_run(drafted, codebook, scratch / RUN_FILE)
         write_rows(scratch)
         tables = [name for name in _TABLES if (scratch / name).exists()]
-        checksums = {name: _checksum(scratch / name) for name in tables if name not in _PARTITIONED}
+        checksums = {name: _checksum(scratch / name) for name in (*tables, _BRIEF) if name not in _PARTITIONED}
         summary = summarise(run, codebook) | {"tables": tables, "checksums": checksums}
         summary["corrections"] = [stamp for stamp in stamps(codebook.edits) if stamp in run.corrections]
         text = json.dumps(summary, ensure_ascii=False, indent=2)
@@ -89,6 +91,7 @@ def write_folder(
         for name in taken_in:
             shutil.copy2(folder / name, scratch / _spare_name(folder, name))
         _keep_unlogged_model(folder, scratch, codebook)
+        _keep_changed_brief(folder, scratch)
 
 
 def check_folder(
@@ -109,7 +112,7 @@ def check_folder(
     tables += [
         name for name in _summary(folder).get("tables", ()) if name in (f"mentions.{format}", f"codebook.{format}")
     ]
-    paths = [folder / name for name in (_REPORT, _SUMMARY, MODEL_FILE, RUN_FILE, *tables)]
+    paths = [folder / name for name in (_REPORT, _BRIEF, _SUMMARY, MODEL_FILE, RUN_FILE, *tables)]
     check_not_input(paths, inputs)
     check_writable([*paths, *(folder / name for name in _summary(folder).get("tables", ()) if name in _TABLES)])
     _check_replaceable(folder, [name for name in tables if name not in taken_in], edits)
@@ -156,6 +159,13 @@ def _keep_unlogged_model(folder: Path, scratch: Path, codebook: Codebook) -> Non
         name = _spare_name(folder, MODEL_FILE)
         shutil.copy2(old, scratch / name)
         notice(f"The earlier model may hold edits, and is kept as {folder / name}.")
+
+
+def _keep_changed_brief(folder: Path, scratch: Path) -> None:
+    """The workbook is there to be restyled, so a changed one is set aside and does not stop the run."""
+    if (old := folder / _BRIEF).is_file() and _summary(folder).get("checksums", {}).get(_BRIEF) != _checksum(old):
+        shutil.copy2(old, scratch / (name := _spare_name(folder, _BRIEF)))
+        notice(f"The earlier {_BRIEF} is not as moim wrote it, and is kept as {folder / name}.")
 
 
 def _spare_name(folder: Path, name: str) -> str:

@@ -175,6 +175,7 @@ def report_data(run: Run, codebook: Codebook) -> ReportData:
         reference=diagnostics.reference,
         members=scoreboard(run, codebook),
         scores=diagnostics.scores,
+        shuffled=not isinstance(encoder := codebook.coder.encoder, TableEncoder) and not encoder.needs_vectors,
         k_given=options.n_groups is not None,
         variance=plane.variance,
         loadings=plane.loadings,

@@ -38,7 +38,7 @@ function rampScheme(values, low, high, format) {
   return { index, colours: [...colours, NO_COLOUR], ends: [format(low), format(high)] };
 }
 
-function numberScheme(values, format = cellText) {
+function numberScheme(values, format = cellText, clipped = 0.02) {
   const sorted = Float64Array.from(values.filter((value) => value !== null)).sort();
   const keys = [...new Set(sorted)];
   if (keys.length <= FEW_VALUES) {
@@ -47,9 +47,11 @@ function numberScheme(values, format = cellText) {
     return scheme;
   }
   // The ramp leaves out the extremes, which would otherwise squeeze every other row into one shade.
-  const cut = sorted[Math.floor(sorted.length * 0.02)] < sorted[Math.floor(sorted.length * 0.98)] ? 0.02 : 0;
+  const cut = sorted[Math.floor(sorted.length * clipped)] < sorted[Math.floor(sorted.length * (1 - clipped))] ? clipped : 0;
   const skipped = Math.floor(sorted.length * cut);
-  return rampScheme(values, sorted[skipped], sorted.at(-1 - skipped), format);
+  const [low, high] = [sorted[skipped], sorted.at(-1 - skipped)];
+  const ends = [(low > sorted[0] ? "≤ " : "") + format(low), (high < sorted.at(-1) ? "≥ " : "") + format(high)];
+  return { ...rampScheme(values, low, high, format), ends };
 }
 
 function currentScheme() {
@@ -65,12 +67,21 @@ function currentScheme() {
   if (kind === "number") return numberScheme(values);
   if (kind !== "date") return categoryScheme(values);
   const days = values.map((value) => (value === null ? null : Date.parse(value.slice(0, 10)) || 0));
-  return numberScheme(days, (day) => new Date(day).toISOString().slice(0, 10));
+  return numberScheme(days, (day) => new Date(day).toISOString().slice(0, 10), 0);
 }
 
-function showLegend(scheme) {
-  const entry = (className, title, test) =>
-    element("button", { className, onclick: () => pick({ title, rows: everyRow.filter(test) }) }, title);
+// Each entry counts its rows among `rows`, and narrows the choice to them.
+function showLegend(scheme, rows) {
+  function entry(className, title, test) {
+    const chosen = state.filter?.title === title;
+    const onclick = () => {
+      state.filter = chosen ? null : { title, test };
+      updateRows();
+      $$("#legend button").find((button) => button.firstChild.data === title).focus();
+    };
+    const size = element("small", {}, count(rows.filter(test).length));
+    return element("button", { className, onclick, ariaPressed: chosen }, title, size);
+  }
   const parts = (scheme.entries ?? []).map((title, i) =>
     tinted(entry("dotted", title, (row) => scheme.index[row] === i), scheme.colours[i]),
   );

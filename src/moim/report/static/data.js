@@ -9,8 +9,8 @@ const everyRow = data.numbers.map((_, row) => row);
 for (const column of data.columns) column.values ??= column.codes.map((code) => column.distinct[code]);
 const comments = data.columns.find((column) => column.kind === "text");
 
-// What the reader has chosen. `rows` is the outcome of `pick` and `query`, or null when neither is set.
-const state = { level: data.level, view: "tsne", colour: "group", pick: null, query: "", rows: null };
+// What the reader has chosen. `rows` is the outcome of `pick`, the legend's `filter` and `query`, or null without any.
+const state = { level: data.level, view: "tsne", colour: "group", pick: null, filter: null, query: "", rows: null };
 
 const level = () => data.levels[state.level];
 const groupOf = (row) => data.labels[state.level][row];

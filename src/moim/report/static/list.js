@@ -23,15 +23,17 @@ function updateRows() {
   const words = searchWords();
   state.rows = state.pick?.rows ?? null;
   if (words.length) {
-    const columns = data.columns.filter((column) => !comments || column.kind !== "number");
+    const columns = comments ? [comments] : data.columns;
     haystack ??= everyRow.map((row) => fold(columns.map((column) => column.values[row] ?? "").join("\n")));
     state.rows = (state.rows ?? everyRow).filter((row) => words.every((word) => haystack[row].includes(word)));
   }
+  showLegend(scheme, state.rows ?? everyRow);
+  if (state.filter) state.rows = (state.rows ?? everyRow).filter(state.filter.test);
   for (const button of $$(".ranking button")) {
     button.setAttribute("aria-pressed", Number(button.dataset.group) === state.pick?.group);
   }
   $("#rows").hidden = $("#found").hidden = !state.rows;
-  if (state.rows) showList([state.pick?.title, words.length && `“${state.query.trim()}”`].filter(Boolean));
+  if (state.rows) showList([state.pick?.title, state.filter?.title, words.length && `“${state.query.trim()}”`].filter(Boolean));
   redraw();
 }
 
@@ -78,7 +80,8 @@ function listMore() {
     const ends = [cell("group", ...groupNames(row), " ", flag), cell("is-number", `${data.confidence[row]}%`)];
     body.append(element("tr", {}, cell("n", data.numbers[row]), ...cells, ...ends));
   }
-  $("#more").hidden = body.rows.length === state.rows.length;
+  $("#more").hidden = $("#listed").hidden = body.rows.length === state.rows.length;
+  $("#listed").textContent = say("listed", { n: count(body.rows.length), total: count(state.rows.length) });
 }
 
 // A leading apostrophe stops a spreadsheet from running text as a formula.

@@ -8,21 +8,26 @@ function setColour(colour) {
   state.colour = colour;
   scheme = currentScheme();
   map.classList.toggle("by-group", colour === "group");
-  showLegend(scheme);
-  redraw();
+  updateRows();
 }
 
 function setLevel(key) {
+  const picked = state.pick?.group === undefined ? [] : state.pick.rows.filter((row) => groupOf(row) === state.pick.group);
   state.level = key;
   showOnly("level", key);
   for (const input of $$("#levels input")) input.checked = input.value === key;
   makeNames();
   setColour(state.colour);
-  pick(state.pick?.group === undefined ? state.pick : null);
+  // A picked group gives way to the one that holds most of its rows at this level.
+  const held = level().names.map(() => 0);
+  for (const row of picked) held[groupOf(row)]++;
+  if (picked.length) pickGroup(held.indexOf(Math.max(...held)));
+  else pick(state.pick?.group === undefined ? state.pick : null);
 }
 
 function clearChoice() {
   state.query = $("#search").value = "";
+  state.filter = null;
   pick(null);
 }
 
@@ -54,7 +59,10 @@ document.addEventListener("keydown", (event) => event.key === "Escape" && clearC
 $("#clear").onclick = clearChoice;
 $("#more").onclick = listMore;
 $("#download").onclick = download;
-$("#colour").onchange = (event) => setColour(event.target.value);
+$("#colour").onchange = (event) => {
+  state.filter = null;
+  setColour(event.target.value);
+};
 $("#levels")?.addEventListener("change", (event) => setLevel(event.target.value));
 
 $("#search").oninput = (event) => {
@@ -66,6 +74,12 @@ $("#views")?.addEventListener("change", (event) => {
   state.view = event.target.value;
   showOnly("view", state.view);
   zoomBy(0);
+});
+
+// Each group carries its rank in every order. The general group has none but by size, and so stays last.
+$("#sort")?.addEventListener("change", ({ target }) => {
+  const rank = (group) => Number(group.dataset[target.value] ?? Infinity);
+  for (const list of $$(".groups")) list.append(...[...list.children].sort((a, b) => rank(a) - rank(b)));
 });
 
 $("#open-all").onclick = ({ target }) => {
