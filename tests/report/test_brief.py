@@ -251,14 +251,6 @@ def test_libreoffice_opens_the_workbook_with_its_charts(written, tmp_path):
     assert 'office:value="900"' in opened.partition('table:name="0-1 by row"')[2]
 
 
-def test_a_restyled_workbook_is_kept_and_an_untouched_one_replaced(fitted, tmp_path):
-    for _ in range(2):
-        fitted("table").write(tmp_path)
-    (tmp_path / "brief.xlsx").write_bytes(b"restyled")
-    fitted("table").write(tmp_path)
-    assert [path.read_bytes() for path in tmp_path.glob("brief.*.xlsx")] == [b"restyled"]
-
-
 def test_a_comparison_shows_no_column_that_is_left_out(written, customers):
     with pytest.raises(moim.MoimError, match="holds the comments"):
         written[0].crosstab("의견")

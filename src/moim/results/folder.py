@@ -91,7 +91,6 @@ def write_folder(
         for name in taken_in:
             shutil.copy2(folder / name, scratch / _spare_name(folder, name))
         _keep_unlogged_model(folder, scratch, codebook)
-        _keep_changed_brief(folder, scratch)
 
 
 def check_folder(
@@ -122,6 +121,7 @@ def _check_replaceable(folder: Path, tables: Sequence[str], edits: Sequence[Edit
     """Nothing is lost if every file in the way is as moim wrote it, and the new model has the old one's edits."""
     own = {
         _REPORT: _is_report,
+        _BRIEF: lambda path: _summary(folder).get("checksums", {}).get(_BRIEF) == _checksum(path),
         _SUMMARY: lambda _: bool(_summary(folder)),
         MODEL_FILE: lambda path: is_archive(path, or_damaged=True),
         RUN_FILE: lambda path: is_archive(path, "result", or_damaged=True),
@@ -159,13 +159,6 @@ def _keep_unlogged_model(folder: Path, scratch: Path, codebook: Codebook) -> Non
         name = _spare_name(folder, MODEL_FILE)
         shutil.copy2(old, scratch / name)
         notice(f"The earlier model may hold edits, and is kept as {folder / name}.")
-
-
-def _keep_changed_brief(folder: Path, scratch: Path) -> None:
-    """The workbook is there to be restyled, so a changed one is set aside and does not stop the run."""
-    if (old := folder / _BRIEF).is_file() and _summary(folder).get("checksums", {}).get(_BRIEF) != _checksum(old):
-        shutil.copy2(old, scratch / (name := _spare_name(folder, _BRIEF)))
-        notice(f"The earlier {_BRIEF} is not as moim wrote it, and is kept as {folder / name}.")
 
 
 def _spare_name(folder: Path, name: str) -> str:
