@@ -120,7 +120,7 @@ def test_a_run_that_fails_leaves_the_earlier_results(fault, code, run, tmp_path,
     assert contents(tmp_path / "out") == before
 
 
-@pytest.mark.parametrize("name", OUTPUTS[:1] + OUTPUTS[2:4] + OUTPUTS[5:])
+@pytest.mark.parametrize("name", [name for name in OUTPUTS if not name.endswith(".moim")])
 @pytest.mark.parametrize("over_a_run", [False, True])
 def test_a_file_that_moim_did_not_write_is_not_replaced(name, over_a_run, run, tmp_path):
     run("analyze", "shops.csv", "-o", "out") if over_a_run else (tmp_path / "out").mkdir()
