@@ -14,6 +14,8 @@ _HOMES = {
     "Model": "pipeline.api",
     "load": "pipeline.api",
     "open": "pipeline.api",
+    "learn": "pipeline.api",
+    "append": "pipeline.api",
     "analyze_folder": "pipeline.api",
     "assign_folder": "pipeline.api",
     "ConsensusClustering": "consensus.estimator",
@@ -45,7 +47,9 @@ if TYPE_CHECKING:
     from moim.pipeline.api import Model as Model
     from moim.pipeline.api import analyze as analyze
     from moim.pipeline.api import analyze_folder as analyze_folder
+    from moim.pipeline.api import append as append
     from moim.pipeline.api import assign_folder as assign_folder
+    from moim.pipeline.api import learn as learn
     from moim.pipeline.api import load as load
     from moim.pipeline.api import open as open
     from moim.reduce.pca import PCA as PCA

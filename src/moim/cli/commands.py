@@ -32,6 +32,7 @@ Files = Annotated[
     ),
 ]
 ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.moim, or the folder that holds it.")]
+Results = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that moim analyze or moim assign wrote.")]
 Folder = Annotated[
     Path | None, _option("Output", "DIR", "Where results go. By default a folder named after FILE.", "--output", "-o")
 ]
@@ -158,6 +159,10 @@ def assign(
     output: Folder = None,
     format: Format = None,
     lang: Lang = None,
+    append: Annotated[
+        bool,
+        typer.Option("--append", help="Add the rows to those in MODEL's folder, or in -o.", rich_help_panel="Output"),
+    ] = False,
 ) -> None:
     """Give new rows a model's groups, and see which groups grew or shrank and which themes are new."""
     file = files[0]
@@ -167,7 +172,21 @@ def assign(
             raise MoimError(f"The model comes first: moim assign {file} {model}")
         fitted = _load(model, level)
         _check_language(lang)
-        if _is_partitioned(files, scheduler, vectors):
+        if append:
+            if _is_partitioned(files, scheduler, vectors):
+                raise MoimError("--append takes files that fit in memory. Assign the whole folder without it.")
+            folder = output or _history_of(model)
+            reading: dict[str, Any] = {
+                "vectors": vectors,
+                "sheet": sheet,
+                "encoding": encoding,
+                "header_row": header_row,
+            }
+            latest = moim.append(folder, files, model=fitted, format=format, lang=lang, by=by, period=period, **reading)
+            if latest is None:
+                return
+            result = latest
+        elif _is_partitioned(files, scheduler, vectors):
             result = moim.assign_folder(
                 fitted, file, folder, scheduler=scheduler, format=format, lang=lang, by=by, period=period
             )
@@ -178,6 +197,50 @@ def assign(
             )
             result.write(folder, format, lang)
     _show(result, folder)
+    if append:
+        console().print("These rows alone:", plain(folder / "latest.html", "bold"), soft_wrap=True)
+
+
+@app.command()
+def learn(folder: Results, lang: Lang = None) -> None:
+    """Take in what you changed in DIR's codebook and rows files, and write its results anew."""
+    with progress(console(), "Opening the results"):
+        _check_language(lang)
+        changes = moim.learn(folder, lang=lang)
+    for change in changes or ["No topic was changed."]:
+        console().print(plain(change), soft_wrap=True)
+    console().print("\nReport:", plain(folder / "report.html", "bold"), soft_wrap=True)
+
+
+@app.command()
+def split(
+    folder: Results,
+    group: Annotated[str, typer.Argument(metavar="GROUP", help="Its number or its name.")],
+    words: Annotated[
+        str | None, _option("Options", "A,B", "Split off the comments with one of these words.", "--words")
+    ] = None,
+    name: Annotated[str | None, _option("Options", "NAME", "Of what the words split off.", "--name")] = None,
+    lang: Lang = None,
+) -> None:
+    """Split a group into its subgroups, or by words, and write DIR's results anew."""
+    _edit_results(folder, lang, lambda result: result.split(_group(group), words or (), name))
+
+
+@app.command()
+def drop(
+    folder: Results,
+    group: Annotated[str, typer.Argument(metavar="GROUP", help="Its number or its name.")],
+    lang: Lang = None,
+) -> None:
+    """Drop a group, and write DIR's results anew."""
+    _edit_results(folder, lang, lambda result: result.drop(_group(group)))
+
+
+@app.command()
+def undo(folder: Results, lang: Lang = None) -> None:
+    """Take back the last edit, and write DIR's results anew."""
+    undone = _edit_results(folder, lang, lambda result: result.undo()).model.undone[-1]
+    console().print(plain(f"Undid: {undone}"), soft_wrap=True)
 
 
 @app.command()
@@ -294,10 +357,31 @@ def _group(given: str) -> int | str:
     return int(given) if given.isdecimal() else given
 
 
-def _list(model: "Model") -> None:
+def _list(model: "Model | Result") -> None:
     from moim.cli.findings import groups_table
 
     console().print(groups_table(model.groups, limit=None))
+
+
+def _history_of(model: Path) -> Path:
+    """The results that a model belongs to, or a folder beside a model that stands alone."""
+    if model.is_dir():
+        return model
+    beside_rows = model.name == "model.moim" and model.with_name("rows.moim").exists()
+    return model.parent if beside_rows else model.with_name(f"{model.stem}-history")
+
+
+def _edit_results(folder: Path, lang: str | None, change: Any) -> "Result":
+    from moim.results.folder import written_format
+    from moim.tables.outputs import locked
+
+    with progress(console(), "Opening the results"), locked(folder):
+        _check_language(lang)
+        result: Result = change(moim.open(folder))
+        result.write(folder, written_format(folder), lang)
+    _list(result)
+    console().print("\nReport:", plain(folder / "report.html", "bold"), soft_wrap=True)
+    return result
 
 
 def _edit(path: Path, level: str | None, output: Path | None, change: Any) -> None:
@@ -310,7 +394,9 @@ def _edit(path: Path, level: str | None, output: Path | None, change: Any) -> No
         saved = edited.at(model.level).save(output or model.path)
     _list(edited)
     console().print(
-        "\nSaved", plain(f"{saved}. For rows and a report with these groups, run moim assign."), soft_wrap=True
+        "\nSaved",
+        plain(f"{saved}. For rows and a report with these groups, run moim learn or moim assign."),
+        soft_wrap=True,
     )
 
 

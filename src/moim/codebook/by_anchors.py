@@ -12,10 +12,12 @@ from moim.codebook.recogniser import Recognition
 from moim.codebook.second import Centers, second_topics, topic_centers
 from moim.codebook.topics import LEVELS
 from moim.consensus.anchors import Anchors, Placement
+from moim.consensus.ballots import one_hot
 from moim.consensus.novelty import new_themes
 from moim.consensus.policy import COMMENTS, ROWS
 from moim.core.types import Array, State
 from moim.features.encoding import Features
+from moim.features.text.views import unit
 from moim.reduce.tsne import place
 
 
@@ -60,10 +62,15 @@ class AnchorRecogniser:
         )
 
     def _second(self, matrix: Array, leaf: Array, level: str) -> Mentions:
-        """Any leaf of the second topic will do, since the mention holds at this level only."""
+        """The mention holds at this level only. Its leaf is the nearest of the topic's, which a split goes by."""
         topic, gain = second_topics(matrix, self.cuts[level][leaf], self._centers[level])
-        rows, a_leaf = np.flatnonzero(topic >= 0), np.unique(self.cuts[level], return_index=True)[1]
-        return Mentions.of(rows, a_leaf[topic[rows]], confidence=gain[rows], level=LEVELS.index(level))
+        rows = np.flatnonzero(topic >= 0)
+        closeness = np.where(self.cuts[level] == topic[rows, None], matrix[rows] @ self._leaf_directions.T, -np.inf)
+        return Mentions.of(rows, closeness.argmax(axis=1), confidence=gain[rows], level=LEVELS.index(level))
+
+    @cached_property
+    def _leaf_directions(self) -> Array:
+        return unit(one_hot(self.anchors.leaf, width=self.n_leaves).T @ self.anchors.index.points)
 
     @cached_property
     def _centers(self) -> dict[str, Centers]:

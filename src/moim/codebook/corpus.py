@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,7 +26,7 @@ class Corpus:
     cells: pl.Series
     language: str
     boilerplate: Boilerplate | None
-    _cuts: dict[frozenset[str], Clauses] = field(default_factory=dict, repr=False)
+    _cuts: dict[frozenset[str], Clauses] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, comments: Encoded, cells: pl.Series, encoder: TextEncoder) -> "Corpus":
@@ -60,6 +60,26 @@ class Corpus:
         texts, sources = [self.texts[each] for each in comments.tolist()], [blanked[cell] for cell in cells]
         matrix, tokens = np.zeros((len(texts), 0), np.float32), self.tokens.take(comments)
         return Encoded(texts, first, inverse, np.bincount(inverse), sources, matrix, tokens)
+
+    def joined(self, later: "Corpus", cells: pl.Series) -> "Corpus":
+        """With the rows of a later run after its own. A comment that both have stays one comment."""
+        numbers = {text: i for i, text in enumerate(self.texts)}
+        position = np.array([numbers.get(text, -1) for text in later.texts], int)
+        fresh = np.flatnonzero(position < 0)
+        position[fresh] = len(self.texts) + np.arange(len(fresh))
+        own, more = self.tokens, later.tokens.take(fresh)
+        words = {word: i for i, word in enumerate(own.words)}
+        listed = [*own.words, *(word for word in more.words if word not in words)]
+        words |= {word: i for i, word in enumerate(listed[len(own.words) :], len(own.words))}
+        ids = np.append(own.ids, np.array([words[word] for word in more.words], np.int32)[more.ids])
+        bounds = np.append(own.bounds, own.bounds[-1] + more.bounds[1:])
+        return replace(
+            self,
+            texts=[*self.texts, *(later.texts[i] for i in fresh.tolist())],
+            tokens=Tokens(listed, ids, bounds, np.append(own.starts, more.starts)),
+            inverse=np.append(self.inverse, np.append(position, -1)[later.inverse]),
+            cells=cells,
+        )
 
     def state(self) -> State:
         """As Parquet, which packs each array into a fraction of its size."""

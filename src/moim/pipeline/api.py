@@ -11,15 +11,20 @@ import numpy as np
 from moim.codebook.codebook import MODEL_FILE, Codebook
 from moim.core.errors import MoimError
 from moim.core.forks import fork_safe
-from moim.core.progress import stage
+from moim.core.progress import notice, stage
+from moim.features.encoding import read_vectors
 from moim.pipeline.assign import assign
 from moim.pipeline.fit import fit
 from moim.pipeline.folder import opened_folder
+from moim.pipeline.history import appended, under_names_of, unseen_rows
+from moim.pipeline.learn import learn_folder
 from moim.pipeline.sources import Frame
+from moim.results.folder import check_folder, written_format
 from moim.results.options import Options, as_typed
 from moim.results.result import Result
 from moim.results.rows import beside
 from moim.results.run import RUN_FILE, Run, read_run
+from moim.tables.outputs import locked
 from moim.tables.read import as_table, paths_of
 from moim.tables.table import Table
 
@@ -196,11 +201,76 @@ def open(folder: str | os.PathLike[str]) -> Result[Model]:
     return Result(model, read_run(folder / RUN_FILE, model))
 
 
+@fork_safe
+def learn(folder: str | os.PathLike[str], *, lang: str | None = None) -> list[str]:
+    """Take in what was changed in a folder's codebook and rows files, write its results anew, and list the changes."""
+    with locked(folder := Path(folder).expanduser()):
+        return learn_folder(open(folder), folder, lang)
+
+
+@fork_safe
+def append(
+    folder: str | os.PathLike[str],
+    data: Any,
+    *,
+    model: Model | None = None,
+    format: str | None = None,
+    lang: str | None = None,
+    **options: Any,
+) -> Result[Model] | None:
+    """Assign new rows and add them to a folder's results, whose trends then run over all of them.
+
+    Args:
+        folder: Results of `analyze` or `assign`. It may be new if there is a `model`.
+        data: Anything that `analyze` takes. Rows that the folder has already are left out.
+        model: By default the folder's.
+        format: By default that of the folder's tables.
+        lang: Of the reports.
+        options: Those of `Model.assign`.
+
+    Returns:
+        The result of the new rows alone, whose report is the folder's `latest.html`; None if no row was new.
+    """
+    with locked(folder := Path(folder).expanduser()):
+        model, format = model or load(folder), format or written_format(folder)
+        if (folder / MODEL_FILE).exists() and written_format(folder) and not (folder / RUN_FILE).exists():
+            raise MoimError(f"{folder} has no {RUN_FILE}, so its rows cannot be added to. Choose a new folder with -o.")
+        history = read_run(folder / RUN_FILE, model) if (folder / RUN_FILE).exists() else None
+        settings = Options(by=options.pop("by", None) or (), period=options.pop("period", None))
+        source = _frame(data, **options)
+        check_folder(
+            folder, format=format or source.table.format or "csv", inputs=source.inputs, edits=model.known_edits
+        )
+        if history:
+            table = under_names_of(source.table, history)
+            if skipped := table.frame.height - len(rows := unseen_rows(table, history)):
+                notice(f"{skipped:,} of the {table.frame.height:,} rows are in {folder} already, and are left out.")
+            if not len(rows):
+                return None
+            vectors = None if source.vectors is None else np.asarray(read_vectors(source.vectors))[rows]
+            source = replace(source, table=replace(table, frame=table.frame[rows]), vectors=vectors)
+        latest = _result(model, assign(model, source, settings))
+        if history and history.fit:  # only the first report says why the groups should be believed
+            _result(model, history).report(folder / "first.html", lang)
+        _result(model, appended(history, latest.drafted, model) if history else latest.drafted).write(
+            folder, format, lang
+        )
+        latest.report(folder / "latest.html", lang)
+    return latest
+
+
 def _result(codebook: Codebook, run: Run) -> Result[Model]:
     return Result(Model(**vars(codebook)), run)
 
 
-def _frame(data: Any, *, vectors: Any, sheet: str | None, encoding: str | None, header_row: int | None) -> Frame:
+def _frame(
+    data: Any,
+    *,
+    vectors: Any = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    header_row: int | None = None,
+) -> Frame:
     stage("Reading the data")
     paths = [path.absolute() for given in (data, vectors) for path in paths_of(given)]
     table = as_table(data, sheet=sheet, encoding=encoding, header_row=header_row)

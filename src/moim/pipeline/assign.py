@@ -7,6 +7,7 @@ import numpy as np
 
 from moim.codebook.by_anchors import AnchorRecogniser
 from moim.codebook.codebook import Codebook
+from moim.codebook.drift import Wording, drifts
 from moim.codebook.mentions import Mentions, Totals
 from moim.codebook.recogniser import Recognition
 from moim.codebook.vocabulary import Surges
@@ -38,6 +39,7 @@ def assign(codebook: Codebook, source: Source, options: Options) -> Run:
         assert corpus
         taught = rule.apply(taught, corpus, coder.tone)
     theme, guides, problems = _find_themes(codebook, features, replace(found, mentions=taught))
+    drifted = {} if problems or not corpus else _drifted(codebook, features, found, taught)
     found, n_themes = with_themes(found, features, theme, guides), int(theme.max(initial=-1)) + 1
     names = []
     if n_themes:
@@ -56,7 +58,8 @@ def assign(codebook: Codebook, source: Source, options: Options) -> Run:
         descriptions=Describer(coder, features, found, codebook.draft, n_themes),
         themes=names,
         mismatches=problems,
-        notes=[*problems, *sample.notes],
+        drifted=[int(np.argmax(codebook.grouping.of_leaf == topic)) for topic in drifted],
+        notes=[*problems, *drifted.values(), *sample.notes],
         by=by,
         period=options.period,
         inputs=source.inputs,
@@ -64,6 +67,21 @@ def assign(codebook: Codebook, source: Source, options: Options) -> Run:
         corpus=corpus,
         counted_under=() if sample.is_whole else stamps(codebook.edits),
     )
+
+
+def _drifted(codebook: Codebook, features: Features, found: Recognition, taught: Mentions) -> dict[int, str]:
+    """A note for each topic whose comments have changed. Wording is of the drafted leaves, at both times."""
+    grouping, cosines, ratings = codebook.grouping, None, features.column(codebook.coder.roles.rating)
+    if codebook.wording:
+        now = Wording.of(features, found.mentions, codebook.coder.recogniser.n_leaves)
+        cosines = codebook.wording.cosines(now, grouping)
+    totals = Totals.of(taught, empty=found.empty, outliers=found.outliers, ratings=ratings)
+    return {
+        topic: f"The new comments of {grouping.names[topic]!r} no longer resemble its old ones: {how}. Read some."
+        for topic, how in drifts(
+            grouping, then=codebook.fitted, now=totals, cosines=cosines, toned=not codebook.main_only
+        ).items()
+    }
 
 
 def with_themes(found: Recognition, features: Features, theme: Array, guides: Mapping[str, Array]) -> Recognition:

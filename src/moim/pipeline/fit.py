@@ -9,6 +9,7 @@ import polars as pl
 from moim.codebook.by_anchors import AnchorRecogniser
 from moim.codebook.codebook import Codebook
 from moim.codebook.coder import Coder
+from moim.codebook.drift import Wording
 from moim.codebook.mentions import Totals
 from moim.codebook.topics import Grouping
 from moim.codebook.vocabulary import Vocabulary
@@ -85,6 +86,7 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
         fitted=fitted,
         main_only=roles.text is None,
         languages=language_shares(features.encoded.texts) if features.encoded else {},
+        wording=Wording.of(features, found.mentions, draft.recogniser.n_leaves) if features.encoded else None,
         vocabulary=Vocabulary.of(features.encoded.tokens, coder.language) if features.encoded and by_words else None,
     )
     columns = [Treatment(c.name, c.kind, c.role, (c.reason, *steps.get(c.name, ()))) for c in roles.columns]

@@ -69,6 +69,7 @@ class Run:
     descriptions: Descriptions
     fit: Fit | None = None  # None in an assign run
     themes: Sequence[str] = ()  # the names of the new ones
+    drifted: Sequence[int] = ()  # a leaf of each topic whose comments no longer resemble the fitted ones
     mismatches: Sequence[str] = ()  # how the rows differ from what the model can read
     notes: Sequence[str] = ()
     by: Sequence[str] = ()  # the columns to compare by; without any, the most telling
@@ -122,6 +123,7 @@ def write_run(run: Run, codebook: Codebook, path: Path) -> None:
         "period": run.period,
         "positions": run.positions,
         "corpus": run.corpus and run.corpus.state(),
+        "drifted": run.drifted,
         "n_fitted": run.n_fitted,
         "counted_under": run.counted_under,
         "corrections": {
@@ -169,7 +171,17 @@ def read_run(path: Path, codebook: Codebook) -> Run:
             fit=fit,
             **{
                 key: state[key]
-                for key in ("themes", "mismatches", "notes", "by", "period", "positions", "n_fitted", "counted_under")
+                for key in (
+                    "themes",
+                    "mismatches",
+                    "notes",
+                    "by",
+                    "period",
+                    "positions",
+                    "drifted",
+                    "n_fitted",
+                    "counted_under",
+                )
             },
         )
 

@@ -43,6 +43,9 @@ def groups_frame(run: Run, codebook: Codebook) -> pl.DataFrame:
         more["general"] = [group.general for group in listed]
     if run.fit is None:
         more |= {"share_before": [group.share_before for group in listed], "new": [group.new for group in listed]}
+    if run.drifted:
+        drifted = {grouping.of_leaf[leaf] for leaf in run.drifted if leaf < codebook.n_leaves}
+        more["drifted"] = [position in drifted for position in range(len(listed))]
     if coarser := codebook.coarser():
         parents, themes = [coarser.topics[parent] for parent in codebook.parents()], [None] * len(run.themes)
         more["parent"] = [*(parent.number for parent in parents), *themes]

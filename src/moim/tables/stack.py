@@ -18,7 +18,7 @@ def stacked(tables: list[Table]) -> Table:
         return first
     check_memory(sum(int(table.frame.estimated_size()) for table in tables))
     frames = [_matched(table, first) for table in tables]
-    frame = pl.DataFrame([_joined([frame[name] for frame in frames]) for name in first.frame.columns])
+    frame = pl.DataFrame([joined_column([frame[name] for frame in frames]) for name in first.frame.columns])
     sizes = ", ".join(f"{table.name} ({table.frame.height:,} rows)" for table in tables)
     notes = (f"Read in this order: {sizes}.", *(f"{table.name}: {note}" for table in tables for note in table.notes))
     name = f"{first.name} and {len(tables) - 1} more"
@@ -36,7 +36,7 @@ def _matched(table: Table, first: Table) -> pl.DataFrame:
     return table.frame.rename(dict(zip(own, names, strict=True)))
 
 
-def _joined(parts: list[pl.Series]) -> pl.Series:
+def joined_column(parts: list[pl.Series]) -> pl.Series:
     """Parts of different types become text, so that no cell is lost, unless all are numbers or all are dates."""
     types = {part.dtype for part in parts if part.count()}
     if not (len(types) <= 1 or all(t.is_numeric() for t in types) or all(t in (pl.Date, pl.Datetime) for t in types)):
