@@ -47,7 +47,7 @@ def test_the_codebook_file_is_taken_in(kind, fitted, tmp_path):
 def test_rows_may_be_sorted_and_filtered(kind, fitted, comments, tmp_path):
     start = fitted("korean")
     path, names = start.write(tmp_path, kind) / f"rows.{kind}", start.groups["name"]
-    first, second = start.rows.with_row_index().filter(group=0, second_group=None)["index"][:2]
+    first, second = start.rows.with_row_index().filter(pl.col("second_group").is_null(), group=0)["index"][:2]
     change(
         path, put("group_name", pl.col("의견") == comments["의견"][first], f" {names[1]}; {names[2].replace(' ', '')}")
     )

@@ -16,6 +16,8 @@ from moim.features.text.words import MAJOR, MINOR
 
 # The clauses that follow a correction have at least this mean cosine with it. Lower teaches more, less surely.
 _LIKENESS = 0.4
+# A cue is about another topic if more than this share of its holders have that topic.
+_EXPLAINED = 0.7
 # A corrected comment is known by this many of its rarest terms, and this many cues made of them are looked at closely.
 _TERMS, _TRIED = 30, 10
 # Counts of terms come from this many comments.
@@ -68,11 +70,12 @@ class Likeness:
     def _lengths(self) -> Array:
         return np.sqrt(self.clauses.holds @ self._rarity**2) + 1e-9
 
-    def cue(self, said: Array, among: Array) -> Cue:
+    def cue(self, said: Array, among: Array, explained: Array) -> Cue:
         """The term or pair of terms of the clauses `said` whose other holders are most like them, or () if none are.
 
         Only the comments `among` may follow, and at most half of them. Five distinct comments must share the cue,
-        since the model will keep it.
+        since the model will keep it. Comments that are `explained` have a topic which the corrected one keeps: a cue
+        that mostly they hold is about that topic.
         """
         clauses, terms = self.clauses, np.unique(self.clauses.holds[said].indices)
         length = np.linalg.norm(self._rarity[terms]) + 1e-9
@@ -91,6 +94,7 @@ class Likeness:
         n, own = pairs(follows), pairs(np.isin(rows, said))
         likeness = pairs(follows * cosine) / np.maximum(n, 1)
         able = (own > 0) & (likeness >= _LIKENESS) & (n <= among.sum() / 2) & (pairs(np.ones(len(rows))) >= SHARED_BY)
+        able &= pairs(explained[owner]) <= _EXPLAINED * pairs(np.ones(len(rows)))
         names, known = list(clauses.terms), glossary(self.language)
         subject = np.array([clauses.words[t].weight == MAJOR and names[t] not in known.general for t in terms])
         able &= subject | ~np.eye(len(terms), dtype=bool)  # 좋다 or 사다 alone says nothing of a topic

@@ -289,14 +289,15 @@ class _Teacher:
         own = np.arange(*np.searchsorted(clauses.comment, [comment, comment + 1]))
         said = (clauses.start[own] < spans[:, 1:]) & (clauses.end[own] > spans[:, :1])  # mentions by clauses
         lost = [each for each in dict.fromkeys(had.tolist()) if each not in wanted and not general[each]]
+        explained = self._comments(np.intersect1d(had, wanted))
         for old, new in zip_longest(lost, [each for each in wanted if each not in had], fillvalue=-1):
             about = said[had == old].any(axis=0) if old >= 0 else ~said[np.isin(had, wanted)].any(axis=0)
             among = self._comments(old) if old >= 0 else ~self._comments(new)
-            if about.any() and (cue := self.likeness.cue(own[about], among)):
+            if about.any() and (cue := self.likeness.cue(own[about], among, explained)):
                 self.cues.setdefault((old, new), []).append(cue)
 
-    def _comments(self, topic: int) -> Array:
-        return self.corpus.comments_of(self.lines.row[self.lines.group == topic])
+    def _comments(self, topics: Array | int) -> Array:
+        return self.corpus.comments_of(self.lines.row[np.isin(self.lines.group, topics)])
 
     def rules(self) -> tuple[Rule, ...]:
         return tuple(
