@@ -4,6 +4,9 @@ import pytest
 
 import moim
 from moim.cli.commands import main
+from moim.codebook.drift import Wording
+from moim.codebook.topics import Grouping, Topic
+from moim.features.text.views import unit
 
 
 def test_months_add_up_to_all_their_rows_and_keep_their_edits(comments, tmp_path):
@@ -52,3 +55,18 @@ def test_a_topic_that_fills_with_other_comments_is_flagged(fitted, comments):
     result = model.assign(soured)
     assert result.groups.filter("drifted")["group"].to_list() == [praised]
     assert any("no longer resemble" in note and "to 1." in note for note in result.summary["notes"])
+
+
+def test_the_cosine_of_two_wordings_is_freed_of_noise():
+    rng = np.random.default_rng(0)
+    old, new, grouping = (
+        np.eye(20)[[0, 1]],
+        np.eye(20)[[0, 2]],
+        Grouping(np.arange(2), (Topic(0, "a", 1), Topic(1, "b", 1))),
+    )
+
+    def wording(centers):
+        points = unit(centers[:, None].repeat(40, axis=1).reshape(80, 20) + rng.normal(0, 0.4, (80, 20)))
+        return Wording(np.array([40, 40]), points.reshape(2, 40, 20).sum(axis=1))
+
+    assert wording(old).cosines(wording(new), grouping) == pytest.approx([1, 0], abs=0.25)

@@ -262,3 +262,15 @@ def test_any_edits_survive_saving_and_are_all_undone(kind, seed, get, tmp_path):
         result.undo()
     assert_same(result, get(kind))
     assert moim.load(result.at("recommended").write(tmp_path / "out")).path.read_bytes() == start
+
+
+def test_a_folder_is_assigned_with_every_edit(get, tmp_path, monkeypatch):
+    monkeypatch.setattr("moim.pipeline.partitions.PARTITION_ROWS", 90)
+    monkeypatch.setattr("moim.pipeline.folder.DRIVER_ROWS", 150)
+    result = get("reviews").add("Mine", words="pizza").drop(0)
+    make_reviews().write_parquet(tmp_path / "reviews.parquet")
+    sampled = moim.assign_folder(result.model, tmp_path / "reviews.parquet", tmp_path / "out")
+    assert pl.read_parquet(tmp_path / "out/mentions").drop("new_theme").equals(result.mentions)
+    assert moim.open(tmp_path / "out").groups["mentions"].equals(result.groups["mentions"])
+    with pytest.raises(moim.MoimError, match="sample"):
+        sampled.add("More", words="staff")
