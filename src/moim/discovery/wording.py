@@ -61,6 +61,11 @@ class Wording:
         return unit((held.T @ units) @ self.vectors - np.outer(held.sum(axis=0), units.mean(axis=0) @ self.vectors))
 
 
+def _pairs(pairs: list[tuple[int, int]], shape: tuple[int, int]) -> sparse.csr_array:
+    rows, columns = np.array(pairs, int).reshape(-1, 2).T
+    return ones(rows, columns, shape)
+
+
 @cache
 def _listed(language: str) -> tuple[dict[Cue, int], sparse.csr_array, sparse.csr_array]:
     """Each cue of the glossary with its row, and rows by subjects: what it is sure of, and else hints at.
@@ -72,7 +77,7 @@ def _listed(language: str) -> tuple[dict[Cue, int], sparse.csr_array, sparse.csr
     sure = [(rows[cue], subject) for cue, subject in known.sure.items()]
     hints = [(rows[cue], each) for cue, subjects in known.hints.items() if cue not in known.sure for each in subjects]
     shape = len(rows) + 1, len(known.families)
-    return rows, ones(*np.array(sure).T, shape=shape), ones(*np.array(hints).T, shape=shape)
+    return rows, _pairs(sure, shape), _pairs(hints, shape)
 
 
 def _phrases(code: Code, speller: Speller) -> tuple[list[list[str]], list[list[str]]]:
@@ -105,8 +110,8 @@ def _vectors(cues: list[Cue], clauses: Clauses, terms: Array, sizes: Array, mode
         found = unit(found - np.average(found, axis=0, weights=np.sqrt(sizes[terms]) * known)) * known[:, None]
     names = list(clauses.terms)
     rows = {names[term]: row for row, term in enumerate(terms.tolist())}
-    parts = np.array([(i, rows[term]) for i, cue in enumerate(cues) for term in cue if term in rows], int)
-    return unit(ones(*parts.reshape(-1, 2).T, shape=(len(cues), len(terms))) @ found)
+    parts = [(i, rows[term]) for i, cue in enumerate(cues) for term in cue if term in rows]
+    return unit(_pairs(parts, (len(cues), len(terms))) @ found)
 
 
 def _by_subjects(sure: sparse.csr_array, hints: sparse.csr_array, claims: Array, known: Glossary) -> Array:
