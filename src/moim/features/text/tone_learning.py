@@ -19,8 +19,8 @@ _SURE, _JUDGING = 1.5, 0.4
 _HIGH, _LOW = 0.75, 0.4
 # Ratings teach tone only if they correlate this well with what the shipped weights say.
 _AGREEMENT = 0.2
-# The variance of what a file may add to a weight, and the most comments that it counts as. With more of either,
-# subjects that are mostly complained of make plain statements about them complaints.
+# The variance of what a file may add to a weight, and the most comments that self-training counts as. With more of
+# either, subjects that are mostly complained of make plain statements about them complaints.
 _FREEDOM, _MOST = 0.2, 3_000
 
 
@@ -62,17 +62,18 @@ def learn_tone(features: Features, rating: str | None) -> Tone:
     terms = tone_terms(comments.tokens.take(np.arange(n)), comments.texts[:n], shipped().compounds)
     score = np.bincount(terms.clauses.comment, in_context(shipped().weights.said(terms), terms), n)
     side = np.sign(score) * (np.abs(score) > _SURE)
-    known = side * (np.mean(side != 0) >= _JUDGING)
+    known, most = side * (np.mean(side != 0) >= _JUDGING), _MOST
     if ratings is not None:
         rated = _sides(comments, ratings.cast(float).to_numpy())[:n]
         # A scale may run either way, as where 1 is "very satisfied", or measure something else.
         if abs(agreement := _agreement(np.nan_to_num(rated), side)) >= _AGREEMENT:
             known = np.where(np.isnan(rated), known, rated * np.sign(agreement))
+            most = max(most, np.count_nonzero(np.isfinite(rated)))
     sides = np.stack([known > 0, known < 0])
     if (sizes := sides.sum(axis=1)).min() < _FEWEST:
         return Tone()
     # Both sides weigh the same, or the subjects of a file of complaints would themselves become complaints.
-    counts = min(sizes.sum(), _MOST) / 2 / sizes @ sides
+    counts = min(sizes.sum(), most) / 2 / sizes @ sides
     return Tone(changes(terms, sides[0], counts=counts, prior=Weights(), freedom=_FREEDOM, shared_by=SHARED_BY))
 
 
