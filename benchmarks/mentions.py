@@ -1,6 +1,6 @@
 """How well topics agree with the labels of comments that may raise several, and how far they can be trusted.
 
-python benchmarks/mentions.py [agreement seeds brands shuffled planted] [--data DIR]
+python benchmarks/mentions.py [agreement seeds brands shuffled tone planted] [--data DIR]
 
 Agreement is Cohen's kappa by `score_mentions.py`, which lies beside the data folder.
 """
@@ -60,6 +60,29 @@ def shuffled(name, table, scoring, data):
     return {kind: found.count("none") / len(found) for kind, found in verdicts.items()}
 
 
+def under_true_names(table, mentions, scoring):
+    """The mentions of the found topics that match a labelled one, under its name."""
+    (names, true), ours = scoring["truth"](table), sorted(mentions["group_name"].unique())
+    pairs = scoring["match"](true, scoring["marks"](mentions, ours, len(table)))[1]
+    matched = {ours[j]: names[i] for i, j in pairs.items()}
+    return mentions.with_columns(pl.col("group_name").replace_strict(matched, default=None))
+
+
+def tone(name, table, scoring, data):
+    """Balanced accuracy on praise and complaints, and the share of the mentions labelled neutral that are called so."""
+    mentions = under_true_names(table, fit(table["text"]).mentions, scoring)
+    mixed = table["polarities"].list.contains("positive") & table["polarities"].list.contains("negative")
+    labelled = table.with_row_index("row").explode("labels", "polarities").cast({"row": pl.Int64})
+    neutral = labelled.filter(polarities="neutral").join(mentions.rename({"group_name": "labels"}), ["row", "labels"])
+    rated = "rating" in table and moim.analyze(table["text", "rating"], text="text", rating="rating").mentions
+    return {
+        "no ratings": scoring["tone"](table, mentions),
+        "ratings": None if rated is False else scoring["tone"](table, under_true_names(table, rated, scoring)),
+        "mixed comments": scoring["tone"](table, mentions.filter(mixed.gather(mentions["row"]))),
+        "neutral found": (neutral["tone"] == "neutral").mean(),
+    }
+
+
 def planted(data, scoring):
     """150 of the bank's reviews on photographing an ID card, among the 200,000 film reviews."""
     bank = pl.read_parquet(data / "mentions/ko_bank.parquet").filter(pl.col("labels").list.contains("신분증 촬영"))
@@ -72,7 +95,7 @@ def planted(data, scoring):
 
 
 if __name__ == "__main__":
-    suites = {suite.__name__: suite for suite in (agreement, seeds, brands, shuffled)}
+    suites = {suite.__name__: suite for suite in (agreement, seeds, brands, shuffled, tone)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suites", nargs="*", default=[*suites, "planted"])
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))

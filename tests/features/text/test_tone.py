@@ -35,6 +35,7 @@ CASES = {
     "토요일 오후에 들렀습니다": "0",
     "The food was great| but the delivery was slow": "+-",
     "Not bad": "+",
+    "Not only clean| but also quiet": "++",
     "The staff weren't very friendly": "-",
     "No, it was great": "+",
     "The room could be cleaner": "-",

@@ -19,6 +19,8 @@ TONES = {-1: "negative", 0: "neutral", 1: "positive"}
 # Weights are log odds of praise; a plain word of praise has 2. A clause's sum levels off at this, so that one
 # outburst does not drown the rest.
 _LOUDEST = 4.0
+# Complaints are understated and wrapped in praise, so their words count this many times.
+_COMPLAINT = 1.5
 # What the clauses on either side and the rest of the comment count for beside a clause's own words, and how far the
 # clause before a "but" counts against it. More settles vague clauses; less lets a comment's topics differ.
 _NEIGHBOR, _COMMENT, _CONTRAST = 0.2, 0.3, 0.5
@@ -72,7 +74,8 @@ def shipped() -> Shipped:
 def in_context(said: Array, terms: ToneTerms) -> Array:
     """Each clause's score: its own lines, and unless it is a question a part of those around it."""
     comment, link = terms.clauses.comment, terms.link[1:]
-    own = _LOUDEST * np.tanh(np.bincount(terms.clause, said, len(comment)) / _LOUDEST)
+    own = np.bincount(terms.clause, np.where(said < 0, _COMPLAINT * said, said), len(comment))
+    own = _LOUDEST * np.tanh(own / _LOUDEST)
     before = np.append(0, own[:-1] * np.where(link < 0, -_CONTRAST, _NEIGHBOR * link))
     after = np.append(own[1:] * _NEIGHBOR * (link > 0), 0)
     rest = (np.bincount(comment, own)[comment] - own) / np.sqrt(np.maximum(np.bincount(comment)[comment] - 1, 1))
@@ -113,7 +116,8 @@ class Tone:
         start, end = (comment << 32) + comments.cleaned_spans(rows, spans).T
         first, last = np.searchsorted(starts, start, "right") - 1, np.searchsorted(starts, end)
         score, opinions = totals[:, last] - totals[:, first]
-        takes_side = (comment >= 0) & (start < end) & ((opinions > 0) | (np.abs(score) >= _UNIT * _OPINION))
+        strong = np.maximum(score, -score / _COMPLAINT) >= _UNIT * _OPINION
+        takes_side = (comment >= 0) & (start < end) & ((opinions > 0) | strong)
         return np.asarray(np.sign(score) * takes_side, np.int8)
 
     def state(self) -> State:

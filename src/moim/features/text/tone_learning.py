@@ -14,7 +14,7 @@ from moim.features.text.tone_terms import ToneTerms, tone_terms
 _FIT_WORDS, _FEWEST = 500_000, 20
 # The shipped weights are sure of a comment beyond this score. If that goes for under this share of them, the texts
 # are questions or news rather than opinions, and teach nothing.
-_SURE, _JUDGING = 1.5, 0.4
+_SURE, _JUDGING = 1.5, 0.5
 # Ratings in these parts of their range are praise and complaints: 4 and 2 of five stars, 8 and 4 on 0 to 10.
 _HIGH, _LOW = 0.75, 0.4
 # Ratings teach tone only if they correlate this well with what the shipped weights say.

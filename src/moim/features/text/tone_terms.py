@@ -29,6 +29,7 @@ _NEGATE_NEXT_ONE = lexicon.listed("안 못 덜")
 _NEGATE_LAST = lexicon.listed("않다 못하다 안되다 없다 없이 아니다 말다 모르다")
 # Alone these complain, but 별로 안 비싸요 does not.
 _STRESS_NEGATION = lexicon.listed("별로 별루 그닥 그다지 전혀")
+_ADDING = lexicon.listed("not+only 아니+라")
 # After 안 these pass the negation back to the word that they lean on: 도움이 안 돼요.
 _LIGHT = lexicon.listed("하다 되다 나다 들다 가다 오다 생기다 보이다 느끼다 느껴지다")
 # Forms, and pairs of neighbouring ones. "Could be better" complains; "please send the form" need not.
@@ -131,7 +132,8 @@ def tone_terms(tokens: Tokens, texts: Sequence[str], compounds: Collection[str])
     negated ^= _shifted(back, scope, -1)
     negator = ahead | back | far
     negated &= ~negator
-    stresses = among(_STRESS_NEGATION) & (np.bincount(clause[negator], minlength=n_clauses) > 0)[clause]
+    idle = _starting(_ADDING, tokens, of_token)[at]
+    idle |= among(_STRESS_NEGATION) & (np.bincount(clause[negator], minlength=n_clauses) > 0)[clause]
 
     moods = {mood: _starting(phrases, tokens, of_token) for mood, phrases in _MOODS.items()}
     wishes = moods[WISH] | moods[REQUEST]
@@ -142,7 +144,7 @@ def tone_terms(tokens: Tokens, texts: Sequence[str], compounds: Collection[str])
     unreal |= _shifted(among({"too", "overly"}), scope, 1) & ~negated
 
     hashes = np.array([crc32(name.encode()) >> 1 for name in names], np.int64)
-    lines = [(clause[~stresses], hashes[word[~stresses]], negated[~stresses], unreal[~stresses])]
+    lines = [(clause[~idle], hashes[word[~idle]], negated[~idle], unreal[~idle])]
     for mood, marked in moods.items():
         no = np.zeros(len(held := np.flatnonzero(in_clause(marked))), bool)
         lines.append((held, np.full(len(held), key_of(mood)), no, no))
