@@ -74,8 +74,8 @@ def shipped() -> Shipped:
 def in_context(said: Array, terms: ToneTerms) -> Array:
     """Each clause's score: its own lines, and unless it is a question a part of those around it."""
     comment, link = terms.clauses.comment, terms.link[1:]
-    own = np.bincount(terms.clause, np.where(said < 0, _COMPLAINT * said, said), len(comment))
-    own = _LOUDEST * np.tanh(own / _LOUDEST)
+    sums = np.bincount(terms.clause, np.where(said < 0, _COMPLAINT * said, said), len(comment))
+    own = _LOUDEST * np.tanh(sums / _LOUDEST)
     before = np.append(0, own[:-1] * np.where(link < 0, -_CONTRAST, _NEIGHBOR * link))
     after = np.append(own[1:] * _NEIGHBOR * (link > 0), 0)
     rest = (np.bincount(comment, own)[comment] - own) / np.sqrt(np.maximum(np.bincount(comment)[comment] - 1, 1))

@@ -68,7 +68,7 @@ def learn_tone(features: Features, rating: str | None) -> Tone:
         # A scale may run either way, as where 1 is "very satisfied", or measure something else.
         if abs(agreement := _agreement(np.nan_to_num(rated), side)) >= _AGREEMENT:
             known = np.where(np.isnan(rated), known, rated * np.sign(agreement))
-            most = max(most, np.count_nonzero(np.isfinite(rated)))
+            most = max(most, int(np.isfinite(rated).sum()))
     sides = np.stack([known > 0, known < 0])
     if (sizes := sides.sum(axis=1)).min() < _FEWEST:
         return Tone()
