@@ -96,3 +96,8 @@ def test_commands_split_drop_and_undo(fitted, tmp_path):
     assert main(["split", folder, "0"]) == main(["drop", folder, "2"]) == 0
     assert pl.read_csv(tmp_path / "groups.csv")["group"].to_list() == [0, 3, 4]
     assert main(["undo", folder]) == main(["undo", folder]) == 0 and contents(tmp_path) == before
+
+
+def test_another_changed_output_is_kept_and_does_not_stand_in_the_way(fitted, tmp_path):
+    (fitted("table").write(tmp_path) / "brief.xlsx").write_bytes(b"with my notes")
+    assert moim.learn(tmp_path) == [] and (tmp_path / "brief.1.xlsx").read_bytes() == b"with my notes"

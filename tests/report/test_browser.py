@@ -262,3 +262,11 @@ def test_search_reads_only_the_comments_and_dates_colour_their_whole_range(open_
     assert page.inner_text("#found a") == "No comments match"
     page.select_option("#colour", label="작성일")
     assert page.inner_text("#legend .scale").split() == ["2026-01-01", "2026-03-31"]
+
+
+def test_topics_that_the_user_made_are_shown_like_any_other(open_report, fitted, tmp_path):
+    result = fitted("korean").drop(2).add("택배", words="택배").add("고래", words="고래").move("택배", "물류")
+    page = open_report(result.report(tmp_path / "edited.html", lang="en").read_text("utf-8"))
+    page.click(".ranking button:visible >> text=택배")
+    assert page.inner_text("#rows h2") == f"택배 {result.groups.filter(name='택배')['mentions'].item()} comments"
+    assert not {"None", "nan", "NaN", "null"} & set(page.inner_text("body").split())

@@ -82,7 +82,7 @@ def write_folder(
         summary["corrections"] = [stamp for stamp in stamps(codebook.edits) if stamp in run.corrections]
         text = json.dumps(summary, ensure_ascii=False, indent=2)
         (scratch / _SUMMARY).write_bytes(f"{text}\n".encode(errors="backslashreplace"))
-        _check_replaceable(folder, [name for name in tables if name not in taken_in], codebook.known_edits)
+        _check_replaceable(folder, tables, codebook.known_edits, taken_in)
         if (set(_summary(folder).get("corrections", ())) & set(stamps(codebook.edits))) - run.corrections.keys():
             raise MoimError(
                 f"{folder} has corrected rows that this run would erase. To add rows to them, use --append. "
@@ -114,20 +114,19 @@ def check_folder(
     paths = [folder / name for name in (_REPORT, _BRIEF, _SUMMARY, MODEL_FILE, RUN_FILE, *tables)]
     check_not_input(paths, inputs)
     check_writable([*paths, *(folder / name for name in _summary(folder).get("tables", ()) if name in _TABLES)])
-    _check_replaceable(folder, [name for name in tables if name not in taken_in], edits)
+    _check_replaceable(folder, tables, edits, taken_in)
 
 
-def _check_replaceable(folder: Path, tables: Sequence[str], edits: Sequence[Edit]) -> None:
+def _check_replaceable(folder: Path, tables: Sequence[str], edits: Sequence[Edit], taken_in: Sequence[str]) -> None:
     """Nothing is lost if every file in the way is as moim wrote it, and the new model has the old one's edits."""
     own = {
         _REPORT: _is_report,
-        _BRIEF: lambda path: _summary(folder).get("checksums", {}).get(_BRIEF) == _checksum(path),
         _SUMMARY: lambda _: bool(_summary(folder)),
         MODEL_FILE: lambda path: is_archive(path, or_damaged=True),
         RUN_FILE: lambda path: is_archive(path, "result", or_damaged=True),
     }
-    for name in (*tables, *own):
-        if (path := folder / name).exists() and not own.get(name, _is_own_table)(path):
+    for name in (*tables, _BRIEF, *own):
+        if (path := folder / name).exists() and name not in taken_in and not own.get(name, _is_own_table)(path):
             learnable = name in _summary(folder).get("tables", ()) and path.stem in ("rows", "codebook")
             raise MoimError(
                 f"Writing would replace {path}, which moim did not write or which was changed since. "
@@ -174,7 +173,7 @@ def written_format(folder: Path) -> str | None:
 def changed_tables(folder: Path) -> list[str]:
     """The last run's tables that were changed since, and its rows or codebook if saved since in another format."""
     tables = _summary(folder).get("tables", ())
-    changed = [name for name in tables if name in _TABLES and (folder / name).is_file()]
+    changed = [name for name in (*tables, _BRIEF) if name in (*_TABLES, _BRIEF) and (folder / name).is_file()]
     saved_as = [folder / f"{stem}.{kind}" for stem in ("rows", "codebook") for kind in FORMATS if tables]
     changed += [p.name for p in saved_as if p.is_file() and p.stat().st_mtime >= (folder / _SUMMARY).stat().st_mtime]
     return [name for name in dict.fromkeys(changed) if not _is_own_table(folder / name)]
@@ -198,7 +197,7 @@ def _is_own_table(path: Path) -> bool:
     summary = _summary(path.parent)
     if path.name in _PARTITIONED:
         return path.is_dir() and all(summary and part.match("part-??????.parquet") for part in path.glob("[!.]*"))
-    if path.name not in summary.get("tables", ()) or not path.is_file():
+    if path.name not in (*summary.get("tables", ()), *summary.get("checksums", ())) or not path.is_file():
         return False
     return "checksums" not in summary or summary["checksums"].get(path.name) == _checksum(path)
 
