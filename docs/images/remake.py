@@ -24,7 +24,7 @@ def photograph_report(folder: Path) -> None:
     result = demo.comments()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS.split())
-        page = browser.new_page(offline=True, viewport={"width": 1200, "height": 720}, device_scale_factor=1.25)
+        page = browser.new_page(offline=True, viewport={"width": 1200, "height": 830}, device_scale_factor=1.25)
         for lang, name in (("en", "report.png"), ("ko", "report.ko.png")):
             page.goto(result.report(folder / f"{lang}.html", lang).as_uri())
             page.screenshot(path=HERE / name)

@@ -276,3 +276,24 @@ def test_the_printed_commands_repeat_the_run(english, tmp_path, monkeypatch):
         printed = shlex.split(html.unescape(re.search("<pre>(.*?)</pre>", page)[1]))
         assert main([*printed[1:], "-o", f"{folder}-again"]) == 0
         assert (tmp_path / f"{folder}-again/report.html").read_text("utf-8") == page
+
+
+def test_a_folders_impacts_count_all_rows_and_its_comparisons_say_that_they_are_a_samples(
+    customers, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("moim.pipeline.folder.DRIVER_ROWS", 300)
+    rows = customers(1200).with_columns(stars=(pl.col("age") // 15).replace(2, None))
+    (tmp_path / "in").mkdir()
+    for i, part in enumerate(rows.iter_slices(400)):
+        part.write_parquet(tmp_path / f"in/{i}.parquet")
+    result = moim.analyze_folder(tmp_path / "in", tmp_path / "out", rating="stars", label="kind", by="kind")
+    rows = pl.read_parquet(tmp_path / "out/rows")
+    for group, rated, value in result.groups.select("group", "rated", "impact").rows():
+        assert rated == rows.filter(group=group)["stars"].count()
+        assert value == pytest.approx(rows["stars"].mean() - rows.remove(group=group)["stars"].mean())
+    assert result.crosstab("kind")["from_sample"].all()
+    sampled = f"From a sample of {len(result.labels)} rows."
+    assert sampled in (tmp_path / "out/report.html").read_text("utf-8")
+    assert sampled in [line[0].value for line in openpyxl.load_workbook(tmp_path / "out/brief.xlsx")["Comparison 1"]]
+    later = moim.load(tmp_path / "out").assign(rows.head(100)).groups
+    assert later["rating_before"].to_list() == pytest.approx(result.groups["rating"].to_list())

@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import wrap
 from typing import IO, Any
 
 import polars as pl
@@ -36,6 +37,7 @@ class Sheet:
 
     def __init__(self, book: Any, name: str, widths: Sequence[float]) -> None:
         self.book, self.sheet, self.row = book, book.add_worksheet(name), 0
+        self._widths = widths
         self._formats: dict[tuple[Any, ...], Any] = {}
         for column, width in enumerate(widths):
             self.sheet.set_column(column, column, width)
@@ -49,14 +51,20 @@ class Sheet:
         return self._formats[key]
 
     def line(self, values: Iterable[object], style: Style | None = None) -> None:
+        n_lines = 1
         for column, given in enumerate(values):
             cell = given if isinstance(given, Cell) else Cell(given, style or {})
             if isinstance(cell.value, str):
                 # XlsxWriter takes a string in these tags for its own markup, and would not escape it.
                 text = cell.value + " " * cell.value.endswith("</r>")
                 self.sheet.write_string(self.row, column, text, self.format(cell.style))
+                if cell.style.get("text_wrap"):  # not every program fits a row to its text
+                    width = self._widths[min(column, len(self._widths) - 1)]
+                    n_lines = max(n_lines, len(wrap(re.sub("[가-힣]", "xx", text), int(0.9 * width))))
             elif cell.value is not None:
                 self.sheet.write_number(self.row, column, cell.value, self.format(cell.style))
+        if n_lines > 1:
+            self.sheet.set_row(self.row, 15 * n_lines + 2)
         self.row += 1
 
     def table(self, title: str, heads: Sequence[str], lines: Iterable[Iterable[object]]) -> int:

@@ -63,7 +63,7 @@ def write_workbook(data: ReportData, path: Path, lang: str | None = None) -> Non
         _rankings(summary, data, found, t)
         _groups(book, data, found, t)
         for number, table in enumerate(level.crosstabs if data.verdict != "none" else (), 1):
-            _comparison(Sheet(book, t("sheet_compare", number), [34, *[13] * 30]), data, table, t)
+            _comparison(Sheet(book, t("sheet_compare", number), [34, *[16] * 30]), data, table, t)
         _periods(book, data, found, t)
         if data.rows.text is not None:
             _quotes(book, data, t)
@@ -85,8 +85,9 @@ def write_workbook(data: ReportData, path: Path, lang: str | None = None) -> Non
 
 
 def _summary(book: Any, data: ReportData, found: Brief, t: Words) -> Sheet:
-    sheet = Sheet(book, t("sheet_summary"), [34, *[14] * (4 if data.rows.text else len(data.main.groups) + 1)])
+    sheet = Sheet(book, t("sheet_summary"), [34, *[16] * (4 if data.rows.text else len(data.main.groups) + 1)])
     verdict = verdict_sentence(data, data.main, t) if data.evidence else t("n_rows", data.n_grouped)
+    sheet.sheet.set_portrait()
     sheet.line([found.headline or verdict], TITLE)
     said = [data.source, t(f"verdict_{data.verdict}"), *[verdict] * bool(found.headline), t(f"advice_{data.verdict}")]
     sheet.line([" · ".join(said)], NOTE)
@@ -144,8 +145,7 @@ def _segments(sheet: Sheet, data: ReportData, t: Words) -> None:
     for line in side_by_side(data, data.main):
         name, style = (line.column, {}) if line.value is None else (f"{line.column}: {line.value}", SHARE)
         lines.append([name, *(Cell(figure, style) for figure in (line.overall, *(line.figures[i] for i in order)))])
-    top = sheet.table(t("side_by_side"), ["", t("overall"), *(group.name for group in groups)], lines)
-    sheet.sheet.set_row(top, 62)
+    sheet.table(t("side_by_side"), ["", t("overall"), *(group.name for group in groups)], lines)
     sheet.line([t("side_help") + f" {t('from_sample', len(data.main.labels))}" * data.is_sample], NOTE)
 
 
