@@ -152,9 +152,7 @@ def test_the_first_screen_follows_from_the_mentions(written, open_report):
         f"{count} comments, {percent(count / n)} of all, complain about “{late}”.",
         f"“{late}” pulls 별점 down the most: the mean of {rows['별점'].mean():.2f} would be {-value:.2f} higher "
         f"without its {rated} rated comments.",
-        "“{}” has risen from {} of the comments to {} since 2026-05. Its mean 별점 went from {} to {}.".format(
-            late, *around(late, "2026-05")
-        ),
+        "“{}” has risen from {} of the comments to {} since 2026-05.".format(late, *around(late, "2026-05")[:2]),
         f"“{parking}” stands out where 매장 is 강남: {percent(here)} of those comments, "
         f"against {percent(overall)} of all.",
     ]

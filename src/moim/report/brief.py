@@ -1,5 +1,6 @@
 """What a director asks first, picked from a level's figures and put into sentences, for the page and the workbook."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -14,6 +15,8 @@ from moim.report.words import Words, apart, mean, percent
 # Fewer could all be the other tone, misread.
 _FEWEST, _LEAST_PART = 3, 0.2
 TOP = 5
+# A sentence mentions a rating that moved by this part of itself. Smaller moves are only listed.
+_RATING_CHANGE = 0.1
 
 
 @dataclass(frozen=True)
@@ -84,12 +87,10 @@ def verdict_sentence(data: ReportData, level: Level, t: Words) -> str:
 def move_sentence(move: Move, group: Group, t: Words) -> str:
     before, after = apart(move.before or 0, move.after, percent)
     sentence = t(f"say_{move.kind}", move.count, name=group.name, before=before, after=after, when=move.when)
-    if move.ratings:
-        before, after = map(mean, move.ratings)
-        sentence += " " + t("say_rating", column=group.ratings[0].column, before=before, after=after) * (
-            before != after
-        )
-    return sentence.strip()
+    if move.ratings and not math.isclose(*move.ratings, rel_tol=_RATING_CHANGE):
+        before, after = apart(*move.ratings, mean)
+        sentence += " " + t("say_rating", column=group.ratings[0].column, before=before, after=after)
+    return sentence
 
 
 def _differs(data: ReportData, level: Level, table: Crosstab, t: Words) -> Iterator[str]:

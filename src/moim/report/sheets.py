@@ -43,7 +43,7 @@ class Sheet:
             self.sheet.set_column(column, column, width)
         self.sheet.hide_gridlines(2)
         self.sheet.set_landscape()
-        self.sheet.fit_to_pages(1, 0)
+        self.sheet.fit_to_pages(1 + len(widths) // 20, 0)
 
     def format(self, style: Style) -> Any:
         if (key := tuple(style.items())) not in self._formats:

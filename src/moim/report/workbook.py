@@ -63,7 +63,12 @@ def write_workbook(data: ReportData, path: Path, lang: str | None = None) -> Non
         _rankings(summary, data, found, t)
         _groups(book, data, found, t)
         for number, table in enumerate(level.crosstabs if data.verdict != "none" else (), 1):
-            _comparison(Sheet(book, t("sheet_compare", number), [34, *[16] * 30]), data, table, t)
+            _comparison(
+                Sheet(book, t("sheet_compare", number), [34, *[16] * min(len(table.values) + 1, _VALUES + 1)]),
+                data,
+                table,
+                t,
+            )
         _periods(book, data, found, t)
         if data.rows.text is not None:
             _quotes(book, data, t)
@@ -209,7 +214,10 @@ def _comparison(sheet: Sheet, data: ReportData, table: Crosstab, t: Words) -> No
     sheet.chart("column", title, series, (chart_at, 0), numbers="0%")
     tops = [[*(level.groups[i].name for i in top_groups(level, table, j)), *[None] * TOP] for j in values]
     wrapped = {"text_wrap": True, "valign": "top", "align": "right"}
-    ranks = ([str(rank + 1), None, *(Cell(each[rank], wrapped) for each in tops)] for rank in range(TOP))
+    ranks = (
+        [Cell(str(rank + 1), {"valign": "top"}), None, *(Cell(each[rank], wrapped) for each in tops)]
+        for rank in range(TOP)
+    )
     sheet.table(t("top_five"), ["", "", *heads[2:]], ranks)
     counted = {"row_count": table.counts, "negative": table.negative, "positive": table.positive}
     for key, counts in counted.items() if data.rows.text is not None else [("row_count", table.counts)]:
