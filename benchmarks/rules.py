@@ -25,7 +25,7 @@ from moim.consensus.sample import draw_sample
 from moim.core.rows import distinct_rows
 from moim.features.table import TableEncoder
 
-MOST_ROWS = 10_000
+MOST_ROWS = 6000
 
 
 def _without(**neutral):
@@ -46,6 +46,7 @@ RULES = {
     "mixtures: last gain in shapes": [(models, "LAST_GAIN", -np.inf)],
     "level: agreement": _without(agreement=1, trusted=1),
     "level: information": _without(information=1),
+    "level: compactness": _without(compactness=1),
     "level: density gap": _without(gap=None),
     "election: islands": [(fit, "with_islands", _unchanged)],
     "election: tiny groups": [(fit, "without_tiny_groups", _unchanged)],

@@ -46,6 +46,15 @@ def test_a_survey_is_grouped_by_opinion_and_its_model_reads_the_words_again(rng,
     assert np.array_equal(moim.load(tmp_path / "model.moim").assign(survey).labels, result.labels)
 
 
+def test_many_blanks_in_few_columns_do_not_hide_the_groups(rng):
+    y, blank = rng.integers(3, size=400), rng.random((400, 3)) < 0.3
+    result = moim.analyze(
+        frame_of(np.where(blank, np.nan, 7 * np.eye(3)[y] + rng.normal(size=(400, 3)))).fill_nan(None)
+    )
+    whole = ~blank.any(axis=1)
+    assert result.verdict != "none" and adjusted_rand_score(y[whole], result.labels[whole]) == 1
+
+
 def test_yes_and_no_answers_make_as_many_groups_as_were_planted(rng):
     y = rng.integers(4, size=700)
     result = moim.analyze(frame_of(np.where(rng.random((700, 20)) < rng.choice([0.1, 0.9], (4, 20))[y], "yes", "no")))

@@ -20,6 +20,7 @@ class Columns:
     numbers: Array
     codes: Array
     gaps: Array
+    guessed: Array | None = None  # the rows with so many filled blanks that no model should be fitted to them
 
     @classmethod
     def of(cls, X: Array, codes: Array | None = None, gaps: Array | None = None) -> "Columns":

@@ -13,6 +13,7 @@ from moim.cluster.relevance import noise_columns, sample_rows
 from moim.consensus.ballots import by_size
 from moim.consensus.fit import Consensus, fit_consensus
 from moim.consensus.members import cast_votes
+from moim.consensus.policy import ARRAYS
 from moim.consensus.sample import fit_rows
 from moim.core.errors import MoimError
 from moim.core.rows import distinct_rows
@@ -90,7 +91,7 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):
     levels_ : the number of groups at "recommended" and, where the data has them, at "coarse" and "fine".
     scoreboard_ : for each member its name, groups, silhouette, agreement with the consensus and weight.
     noise_columns_ : the columns that go with no other and have no valley of their own, which were left out.
-    notes_ : sentences on a close call between two levels, on tiers, or on why there are fewer groups than asked for.
+    notes_ : sentences on a close call between two levels, or on why there are fewer groups than asked for.
 
     >>> from sklearn.datasets import make_moons
     >>> ConsensusClustering().fit(make_moons(200, noise=0.05, random_state=0)[0]).n_clusters_
@@ -114,7 +115,9 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):
 
         def vote(rows: Array, counts: Array) -> Consensus:
             given = None if self.members is None else cast_votes(self.members, X[rows], counts, seed)
-            return fit_consensus(points[rows], counts=counts, n_clusters=self.n_clusters, given=given, seed=seed)
+            return fit_consensus(
+                points[rows], counts=counts, n_clusters=self.n_clusters, given=given, policy=ARRAYS, seed=seed
+            )
 
         consensus, placement = fit_rows(points, vote, seed=seed)
         self._anchors, self._tree, self._leaf = consensus.anchors, consensus.tree, placement.leaf

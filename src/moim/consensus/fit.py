@@ -172,9 +172,10 @@ def fit_consensus(
     ballots = Ballots.of([vote.labels for vote in votes], weights := weigh(views, votes))
     scores = score_levels(measure_levels(views, ballots, ensemble.modes, most), policy)
     k, model, columns = max(scores, key=scores.__getitem__), None, columns or Columns.of(X)
+    sound = counts if columns.guessed is None else counts * ~columns.guessed
     tries_mixture = given is None and policy.tries_mixture and int(counts.sum()) > FEW_ROWS
     if tries_mixture and n_clusters != 1:
-        model = fitting_model(columns, counts, by_graph=k, is_shape=views.is_shape, seed=seed)
+        model = fitting_model(columns, sound, by_graph=k, is_shape=views.is_shape, seed=seed)
     k = min(n_clusters or (model.best.n_groups if model else k), len(X))
 
     stage("Counting the votes")
@@ -187,13 +188,13 @@ def fit_consensus(
         labels = without_tiny_groups(views, with_islands(views, labels) if seeks_islands else labels)
 
     stage("Comparing with structureless data")
-    structure = judge_mixture(model.mixtures, model.best, seed) if model else judge_graph(columns, counts, labels, seed)
-    if structure.margin <= 1 and (repeated := judge_category(columns, counts, labels)).margin > 1:
+    structure = judge_mixture(model.mixtures, model.best, seed) if model else judge_graph(columns, sound, labels, seed)
+    if structure.margin <= 1 and (repeated := judge_category(columns, sound, labels)).margin > 1:
         structure = repeated
-    if tiers := tries_mixture and n_clusters is None and structure.margin <= 1:
+    if tiers := policy.offers_tiers and tries_mixture and n_clusters is None and structure.margin <= 1:
         labels, model = even_tiers(views, counts), None
     k, notes = int(labels.max()) + 1, (TIERS_NOTE,) * tiers
-    if not tiers and n_clusters is None and policy.level_score is not None:
+    if structure.margin > 1 and n_clusters is None and policy.level_score is not None:
         notes = _close_call(k, [j for j in (model.rivals() if model else rivals(scores)) if j != k])
 
     confidence = confidence_in(views, election.ballots, labels)

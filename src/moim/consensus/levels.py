@@ -23,6 +23,10 @@ GRID_STEP = 1.22
 EVERY_LEVEL = 24
 # About the prominence that chance gives a density peak; gaps between lesser peaks mean nothing.
 CHANCE_PROMINENCE = 0.3
+# Peaks past this are beyond doubt, and gaps between them mean nothing either.
+SURE_PROMINENCE = 100
+# Rings and sheets have no silhouette to speak of, and below this it is left out of the comparison.
+LEAST_COMPACT = 0.02
 # Another level with this much of the best score is about as good: seeds move a score by as much.
 CLOSE_SCORE = 0.97
 
@@ -42,10 +46,11 @@ class Level:
         """Members agree on a real level. Two far halves, or all rows but a few, are easy to agree on and say little."""
         if self.gap is not None:
             return self.gap * self.trusted**4
+        compact = max(self.compactness, LEAST_COMPACT)
         if policy.broad_share is None:
-            return self.agreement * self.information
+            return self.agreement * self.information**2 * compact**0.5
         too_broad = self.largest / (policy.broad_share * self.agreement + 1e-9) * (self.agreement < policy.sure_level)
-        return self.agreement * self.information * max(self.compactness, 0) / max(too_broad, 1) ** 2
+        return self.agreement * self.information * compact / max(too_broad, 1) ** 2
 
 
 def most_groups(counts: Array) -> int:
@@ -66,8 +71,8 @@ def measure_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most:
     sizes, most = np.bincount(ballots.owner), min(most, n_parted(tree))
     ks, gaps = {*range(2, min(most, EVERY_LEVEL) + 1), *granularities(most)}, None
     if views.is_shape and modes and most > 1:
-        peaks = [np.maximum(np.append(each.prominence, 0)[:most], 0) + CHANCE_PROMINENCE for each in modes]
-        gaps = np.exp(-np.diff(np.log(peaks)).mean(axis=0))
+        peaks = [np.clip(np.append(each.prominence, 0)[:most], 0, SURE_PROMINENCE) for each in modes]
+        gaps = np.exp(-np.diff(np.log(np.add(peaks, CHANCE_PROMINENCE))).mean(axis=0))
         ks.update((2 + np.argsort(-gaps)[:2]).tolist())
 
     def measure(k: int) -> Level:

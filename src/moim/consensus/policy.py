@@ -26,7 +26,8 @@ class Policy:
     level_score: float | None = 0.4  # another level is a peak with this much of the best score; with None, any will do
 
     # The groups
-    tries_mixture: bool = True  # whether mixtures may draw the groups, and even tiers stand in where there are none
+    tries_mixture: bool = True  # whether mixtures may draw the groups
+    offers_tiers: bool = True  # whether even slices stand in where there are no groups
     keeps_islands: bool = True  # whether a small detached part of the graph is a group
 
     # New themes
@@ -35,6 +36,9 @@ class Policy:
 
 
 ROWS = Policy()
+
+# Bare labels have no name or note to say that they are only tiers.
+ARRAYS = Policy(offers_tiers=False)
 
 COMMENTS = Policy(
     counts_copies=False,
@@ -52,6 +56,7 @@ COMMENTS = Policy(
     level_ratios=(2.0, 5.0),
     level_score=None,
     tries_mixture=False,
+    offers_tiers=False,
     keeps_islands=False,
     # Topics touch one another, while a table's groups have gaps between them and its neighbours overlap more by chance.
     theme_margin=0.75,

@@ -35,6 +35,7 @@ _NOISE_COLUMNS = 8  # that the far values of all noise share; more tell more new
 _MODELLED_NUMBERS = 100  # more numbers than this reach the mixtures as principal axes
 _FILLED_NUMBERS = 200  # with more numbers than this, a missing one is the mean and not a prediction
 _DONOR_PAIRS = 10_000_000  # blanks times the rows that may lend them a value; more find closer rows, and cost time
+_GUESSED = 0.2  # a row with more blanks than this shapes no mixture, if this share of the rows remains
 _FILL_RIDGE = 0.1  # larger pulls predictions towards the mean
 _AXES_CELLS = 1 << 25  # a layout too wide for a covariance matrix gets its axes from about this many scores
 # Scores and axes are rounded to these steps, after which their product is exact whatever BLAS does with a batch.
@@ -141,9 +142,11 @@ class TableEncoder:
         gaps = np.array([self.weight[span].max(initial=0) * math.sqrt(2) for span in spans] + [_SKIPPING_GAP])
         gaps = gaps[: len(codes)]
         numbers, codes, gaps = scores[kept].T * self.weight[kept], codes[gaps > 0].T, gaps[gaps > 0]
-        if blank.any():
-            numbers = _from_donors(numbers, blank, Columns.of(numbers[:, :0], codes, gaps).matrix())
-        return Columns.of(numbers, codes, gaps)
+        if not blank.any():
+            return Columns.of(numbers, codes, gaps)
+        numbers = _from_donors(numbers, blank, Columns.of(numbers[:, :0], codes, gaps).matrix())
+        guessed = (blank.sum(axis=1) > _GUESSED * (len(kept) + len(gaps))) & ~scores[count:].any(axis=0)
+        return replace(Columns.of(numbers, codes, gaps), guessed=guessed if guessed.mean() < 1 - _GUESSED else None)
 
     def _fill_in(self, numbers: Array) -> None:
         """Gauss-Seidel sweeps towards each missing number's expected value, given the rest of its row."""
@@ -206,7 +209,9 @@ def _from_donors(numbers: Array, blank: Array, others: Array) -> Array:
     blank = blank & ~blank.all(axis=0)
     blank &= blank.sum(axis=1, keepdims=True) <= max(blank.shape[1] / 2, 1)
     points = np.hstack([np.where(blank, np.nan, numbers), others], dtype=np.float32)
-    donors = points[: max(100, _DONOR_PAIRS // max(blank.sum(), len(blank)))]
+    # A row with many blanks resembles any other, so only the fullest lend.
+    fullest = np.flatnonzero(blank.sum(axis=1) <= np.quantile(blank.sum(axis=1), _GUESSED))
+    donors = points[fullest[: max(100, _DONOR_PAIRS // max(blank.sum(), len(blank)))]]
     filled = KNNImputer(n_neighbors=1, keep_empty_features=True).fit(donors).transform(points)[:, : blank.shape[1]]
     return np.where(blank, filled, numbers)
 
