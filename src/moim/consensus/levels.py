@@ -48,7 +48,7 @@ class Level:
             return self.gap * self.trusted**4
         compact = max(self.compactness, LEAST_COMPACT)
         if policy.broad_share is None:
-            return self.agreement * self.information**2 * compact**0.5
+            return self.agreement * self.information**1.5 * compact**0.25
         too_broad = self.largest / (policy.broad_share * self.agreement + 1e-9) * (self.agreement < policy.sure_level)
         return self.agreement * self.information * compact / max(too_broad, 1) ** 2
 
