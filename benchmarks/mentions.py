@@ -1,6 +1,6 @@
 """How well topics agree with the labels of comments that may raise several, and how far they can be trusted.
 
-python benchmarks/mentions.py [agreement seeds brands shuffled tone planted] [--data DIR]
+python benchmarks/mentions.py [agreement codebook coded seeds brands shuffled tone planted] [--data DIR]
 
 Agreement is Cohen's kappa by `score_mentions.py`, which lies beside the data folder.
 """
@@ -33,6 +33,22 @@ def marks(result, scoring, most=None):
 def agreement(name, table, scoring, data):
     peers = pl.read_csv(data / "mentions/peers.csv").filter(set=name, task="discover")
     return {"moim": scoring["discovered"](table, fit(table["text"]).mentions), "best peer": peers["kappa"].max()}
+
+
+def codebook(name, table, scoring, data):
+    """From the names and descriptions alone."""
+    result = moim.analyze(table.select("text"), text="text", codebook=data / f"mentions/{name}.codes.csv")
+    return {"moim": scoring["coded"](table, result.mentions)}
+
+
+def coded(name, table, scoring, data, shown=200):
+    """With the first comments coded too, and how far the reported quality is from the kappa on the others."""
+    frame = table.select("text", codes=pl.when(pl.int_range(pl.len()) < shown).then("labels"))
+    result = moim.analyze(frame, text="text", codebook=data / f"mentions/{name}.codes.csv", coded="codes")
+    names, true = scoring["truth"](table)
+    real = scoring["kappas"](true[shown:], scoring["marks"](result.mentions, names, len(table))[shown:]).diagonal()
+    told = result.groups.join(pl.DataFrame({"name": names, "real": real}), "name")
+    return {"moim": real.mean(), "quality error": (told["quality"] - told["real"]).abs().mean()}
 
 
 def seeds(name, table, scoring, data):
@@ -95,7 +111,7 @@ def planted(data, scoring):
 
 
 if __name__ == "__main__":
-    suites = {suite.__name__: suite for suite in (agreement, seeds, brands, shuffled, tone)}
+    suites = {suite.__name__: suite for suite in (agreement, codebook, coded, seeds, brands, shuffled, tone)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suites", nargs="*", default=[*suites, "planted"])
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))

@@ -83,6 +83,12 @@ def analyze(
         str | None, _option("Input", "COL", "A column to score the groups against, never fitted on.", "--label")
     ] = None,
     date: Annotated[str | None, _option("Input", "COL", "The column of dates, for trends.", "--date")] = None,
+    codebook: Annotated[
+        Path | None, _option("Comments", "FILE", "Your own topics: names, descriptions, words.", "--codebook")
+    ] = None,
+    coded: Annotated[
+        str | None, _option("Comments", "COL", "A column with your codes for some comments.", "--coded")
+    ] = None,
     rating: Annotated[
         str | None, _option("Input", "COL", "The column of ratings. By default it is looked for.", "--rating")
     ] = None,
@@ -119,6 +125,8 @@ def analyze(
             "text": text,
             "label": label,
             "date": date,
+            "codebook": codebook,
+            "coded": coded,
             "rating": rating,
             "by": by,
             "period": period,

@@ -8,6 +8,7 @@ import numpy as np
 
 from moim.codebook.by_anchors import AnchorRecogniser
 from moim.codebook.by_cues import CueRecogniser
+from moim.codebook.by_user import Overlay
 from moim.codebook.corpus import Corpus
 from moim.codebook.mentions import Mentions
 from moim.codebook.recogniser import Recogniser, Recognition
@@ -31,6 +32,7 @@ class Coder:
     recogniser: Recogniser
     tone: Tone = field(default_factory=Tone)
     rules: tuple[Rule, ...] = ()  # of the edits, for a folder's partitions. A result applies them itself, to undo them
+    overlay: Overlay | None = None
 
     @property
     def language(self) -> str:
@@ -43,11 +45,15 @@ class Coder:
     def code(self, table: Table, vectors: Any = None) -> tuple[Features, Recognition]:
         features = encode(self.roles.typed(table), self.roles, self.encoder, vectors)
         found = self.recogniser.recognise(features)
-        mentions = self.toned(features, found.mentions)
+        mentions = self.finished(features, table, found.mentions)
         if self.rules and (corpus := self.corpus(features)):
             for rule in self.rules:
                 mentions = rule.apply(mentions, corpus, self.tone)
         return features, replace(found, mentions=mentions)
+
+    def finished(self, features: Features, table: Table, mentions: Mentions) -> Mentions:
+        """The recogniser's mentions under the overlay, and with tones."""
+        return self.toned(features, self.overlay.apply(mentions, features, table) if self.overlay else mentions)
 
     def corpus(self, features: Features) -> Corpus | None:
         if features.encoded is None or features.texts is None or not isinstance(self.encoder, TextEncoder):
@@ -63,6 +69,8 @@ class Coder:
 
     def state(self) -> State:
         reading = {"roles": self.roles.state(), "encoder": self.encoder.state()}
+        if self.overlay:
+            reading["overlay"] = self.overlay.state()
         if len(self.tone.learnt.keys):
             reading["tone"] = self.tone.state()
         return reading | {"recogniser": self.recogniser.KIND} | self.recogniser.state() | rules_state(self.rules)
@@ -80,4 +88,5 @@ class Coder:
             recogniser,
             tone,
             rules_from_state(state),
+            Overlay.from_state(state["overlay"]) if "overlay" in state else None,
         )

@@ -20,7 +20,7 @@ from moim.features.text.encoder import Encoded
 from moim.features.text.glossary import Glossary, glossary
 from moim.features.text.lexicon import SHARED_BY
 
-_GENERAL = {"ko": "일반 의견", "en": "general comments"}
+GENERAL = {"ko": "일반 의견", "en": "general comments"}
 # How far a cue alone is believed if the glossary is not sure of it.
 _UNSURE = 0.8
 # A topic is of a family if its cues belong to it this far, on average.
@@ -62,7 +62,7 @@ def discover(comments: Encoded, *, language: str, model: str | None, stop_words:
         """Cues labelled -1 are the general group's at this level."""
         k = int(of_cue.max()) + 1
         members = [np.flatnonzero(of_cue == group) for group in range(k)]
-        names = [_GENERAL.get(language, _GENERAL["en"])]
+        names = [GENERAL.get(language, GENERAL["en"])]
         for group, cues in enumerate(members):
             names.append(_unused(iter([titles[group]]) if group in titles else namer.names(cues), names))
         labels = np.where(of_cue < 0, k, of_cue)

@@ -16,6 +16,7 @@ from moim.features.encoding import read_vectors
 from moim.pipeline.assign import assign
 from moim.pipeline.fit import fit
 from moim.pipeline.folder import opened_folder
+from moim.pipeline.given import read_codebook
 from moim.pipeline.history import appended, under_names_of, unseen_rows
 from moim.pipeline.learn import learn_folder
 from moim.pipeline.sources import Frame
@@ -65,6 +66,8 @@ def analyze(
     n_groups: int | None = None,
     random_state: int = 0,
     *,
+    codebook: Any = None,
+    coded: str | None = None,
     rating: str | None = None,
     by: str | Sequence[str] | None = None,
     period: str | None = None,
@@ -88,6 +91,9 @@ def analyze(
         date: The column for trends. By default the first column of dates.
         n_groups: How many groups to make. By default the data decides.
         random_state: The seed. The order of the rows and the number of threads change nothing.
+        codebook: Your own topics: a path or frame with `name`, and optionally `description`, `words`, `not_words`,
+            `examples` and `parent`.
+        coded: A column with your codes for some comments. They are kept, and the rest are learnt from them.
         rating: The column of ratings, whose mean is given for each group. By default it is looked for.
         by: Columns to compare the groups by, such as a store or a brand. By default the most telling categories.
         period: Of trends: "day", "week", "month", "quarter" or "year". By default it suits the dates.
@@ -109,6 +115,8 @@ def analyze(
         text=text,
         label=None if np.ndim(label) else label,
         date=date,
+        codebook=_file_name(codebook),
+        coded=coded,
         rating=rating,
         by=by or (),
         period=period,
@@ -124,11 +132,13 @@ def analyze(
         encoding=encoding,
         header_row=header_row,
     )
+    given = None if codebook is None else read_codebook(codebook)
     source = _frame(data, vectors=vectors, sheet=options.sheet, encoding=encoding, header_row=header_row)
+    source = replace(source, inputs=[*source.inputs, *(path.absolute() for path in paths_of(codebook))])
     if np.ndim(label):
         table, label = _with_label(source.table, label)
         source, options = replace(source, table=table), replace(options, label=label)
-    return _result(*fit(source, options))
+    return _result(*fit(source, options, given))
 
 
 @fork_safe
@@ -156,9 +166,11 @@ def analyze_folder(
     """
     if options.pop("vectors", None) is not None:
         raise MoimError("A folder takes no vectors. Leave them out, or store them as columns and cluster those.")
-    settings = Options(**options)
+    codes = options.pop("codebook", None)
+    given, settings = None if codes is None else read_codebook(codes), Options(**options, codebook=_file_name(codes))
     with opened_folder(folder, output, scheduler=scheduler, format=format, options=settings) as source:
-        codebook, run = fit(source, settings)
+        check_folder(source.output, format=format or "parquet", inputs=paths_of(codes), edits=(), partitioned=True)
+        codebook, run = fit(source, settings, given)
         source.write(run, codebook, format=format, lang=lang)
     return _result(codebook, run)
 
@@ -257,6 +269,10 @@ def append(
         )
         latest.report(folder / "latest.html", lang)
     return latest
+
+
+def _file_name(codebook: Any) -> str | None:
+    return next((path.name for path in paths_of(codebook)), None)
 
 
 def _result(codebook: Codebook, run: Run) -> Result[Model]:

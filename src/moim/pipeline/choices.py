@@ -34,8 +34,13 @@ def decide_roles(table: Table, options: Options) -> Roles:
         date=options.date,
         rating=options.rating,
         columns=_listed(options.columns, table.frame.columns),
-        exclude=_listed(options.exclude, table.frame.columns),
+        exclude=[*_listed(options.exclude, table.frame.columns), *filter(None, [options.coded])],
     )
+    if options.coded:  # it would explain every topic by itself
+        coded = roles.find(options.coded)
+        roles = replace(
+            roles, columns=tuple(replace(c, reason="coded") if c.name == coded else c for c in roles.columns)
+        )
     asked = {roles.find(name) for name in _listed(options.by, table.frame.columns)}
     roles = replace(roles, columns=tuple(_let_in(c) if c.name in asked else c for c in roles.columns))
     comparable(roles, options.by)

@@ -16,6 +16,7 @@ from moim.core.progress import stage
 from moim.core.types import Array
 from moim.describe.profiles import repeated_column
 from moim.features.encoding import Features
+from moim.features.text.cues import Cues
 from moim.reduce.tsne import map_of_graph
 from moim.report.data import Score
 from moim.results.diagnostics import SILHOUETTE_ROWS, Diagnostics, Votes
@@ -43,6 +44,8 @@ class Draft:
     opens_at: str = "recommended"  # the level to show, unless the user asks for another
     tiers: bool = False  # the topics are even slices of rows that have no groups
     second_look: SecondLook | None = None
+    suggested: Cues | None = None  # of the themes among comments that fit none of the user's codes
+    themes: Sequence[str] = ()  # their names
 
 
 def draft_groups(features: Features, options: Options) -> Draft:

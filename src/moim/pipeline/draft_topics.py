@@ -6,6 +6,7 @@ import numpy as np
 
 from moim.codebook.by_anchors import AnchorRecogniser
 from moim.codebook.by_cues import CueRecogniser, drawn_to_topics, mentions_of
+from moim.codebook.recogniser import Recognition
 from moim.codebook.topics import Grouping, Topic
 from moim.consensus.ballots import one_hot
 from moim.consensus.pooling import pooled, without_small
@@ -16,6 +17,7 @@ from moim.core.types import Array
 from moim.discovery.topics import Discovery, discover
 from moim.discovery.verdict import measure_association
 from moim.features.encoding import Features
+from moim.features.text.cues import Cues
 from moim.features.text.encoder import TextEncoder
 from moim.features.text.genre import subjects_raised
 from moim.features.text.glossary import glossary
@@ -38,7 +40,7 @@ def draft_topics(features: Features, encoder: TextEncoder, options: Options) -> 
     assert comments is not None
     if comments.genre == "reviews":
         stage("Grouping the words")
-        model = None if options.model == "none" or encoder.language != "en" else options.model or ENGLISH_MODEL
+        model = word_model(encoder, options)
         discovery = discover(comments, language=encoder.language, model=model, stop_words=encoder.stop_words)
     if discovery:
         draft = _by_cues(features, discovery, options.random_state)
@@ -58,11 +60,15 @@ def draft_topics(features: Features, encoder: TextEncoder, options: Options) -> 
     return replace(draft, verdict=association.verdict(stability * (len(grouping) > 1)), diagnostics=diagnostics)
 
 
-def _by_cues(features: Features, discovery: Discovery, seed: int) -> Draft:
+def word_model(encoder: TextEncoder, options: Options) -> str | None:
+    return None if options.model == "none" or encoder.language != "en" else options.model or ENGLISH_MODEL
+
+
+def mapped(features: Features, cues: Cues, n_leaves: int, seed: int) -> tuple[CueRecogniser, Recognition]:
+    """A recogniser of these cues, with a map of the comments, and what it finds in them."""
     assert features.encoded is not None
     stage("Finding the mentions")
-    n_leaves = len(discovery.levels["recommended"].of_leaf)
-    mentions = mentions_of(discovery.cues, features.encoded, n_leaves - 1)
+    mentions = mentions_of(cues, features.encoded, n_leaves - 1)
     stage("Drawing the map")
     sums = one_hot(mentions.group, width=n_leaves).T @ features.matrix[mentions.row]
     sums[np.bincount(mentions.group, minlength=n_leaves) < SHARED_BY] = 0
@@ -78,9 +84,13 @@ def _by_cues(features: Features, discovery: Discovery, seed: int) -> Draft:
     anchors, places = pooled(
         points, leaf=zeros, group=zeros, confidence=zeros + 1, coordinates=coordinates, smallest=SHARED_BY
     )
-    recogniser = CueRecogniser(
-        discovery.cues, centers, AnchorRecogniser(anchors, places, {"recommended": np.zeros(1, np.intp)})
-    )
+    recogniser = CueRecogniser(cues, centers, AnchorRecogniser(anchors, places, {"recommended": np.zeros(1, np.intp)}))
+    return recogniser, recogniser.from_mentions(features, mentions)
+
+
+def _by_cues(features: Features, discovery: Discovery, seed: int) -> Draft:
+    n_leaves = len(discovery.levels["recommended"].of_leaf)
+    recogniser, recognition = mapped(features, discovery.cues, n_leaves, seed)
 
     def topics(level: str) -> tuple[Topic, ...]:
         found = discovery.levels[level]
@@ -92,13 +102,13 @@ def _by_cues(features: Features, discovery: Discovery, seed: int) -> Draft:
         members=[Score(name, k, None, agreement, weight) for name, (k, agreement) in discovery.members.items()],
         labels=[],
         leaf=np.arange(n_leaves),
-        points=points[:0],
+        points=features.matrix[:0],
         cuts={key: level.of_leaf for key, level in discovery.levels.items()},
         agreement={key: level.agreement for key, level in discovery.levels.items()},
     )
     return Draft(
         recogniser=recogniser,
-        found=recogniser.from_mentions(features, mentions),
+        found=recognition,
         levels={key: Grouping(level.of_leaf, topics(key)) for key, level in discovery.levels.items()},
         verdict="none",
         diagnostics=Diagnostics(structure=1, reference=1, votes=votes),

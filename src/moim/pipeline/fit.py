@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from moim.codebook.by_anchors import AnchorRecogniser
+from moim.codebook.by_user import Overlay
 from moim.codebook.codebook import Codebook
 from moim.codebook.coder import Coder
 from moim.codebook.drift import Wording
@@ -24,7 +25,9 @@ from moim.features.text.encoder import fit_text
 from moim.features.text.tone_learning import learn_tone
 from moim.pipeline.choices import comparable, decide_roles
 from moim.pipeline.draft import Draft, draft_groups
+from moim.pipeline.draft_codes import draft_codes
 from moim.pipeline.draft_topics import draft_topics
+from moim.pipeline.given import Given, with_coding
 from moim.pipeline.languages import language_shares
 from moim.pipeline.sources import Census, Sample, Source
 from moim.report.data import Treatment
@@ -36,22 +39,33 @@ from moim.tables.roles import Roles
 _LISTED = 8  # columns in a note
 
 
-def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
+def fit(source: Source, options: Options, given: Given | None = None) -> tuple[Codebook, Run]:
     sample = source.sample()
     roles = decide_roles(sample.table, options)
-    encoder, features = _fit_features(source, sample, roles, options)
+    if (given or options.coded) and (roles.text is None or options.n_groups or sample.vectors is not None):
+        raise MoimError("Codes need a column of comments (--text), and take neither a number of groups nor vectors.")
+    if options.coded:
+        sample = _with_rows(sample, source.coded(column := roles.find(options.coded)))
+        given = with_coding(given, sample.table.frame[column])
+    encoder, features = _fit_features(source, sample, roles, options, by_words=given is not None)
     if not len(features.matrix):
         raise MoimError(
             f"Every row of {sample.table.name} is empty in the columns to cluster by. Choose other columns."
         )
 
     def draft_and_code(features: Features, *, look_again: bool) -> tuple[Draft, Coder, Census]:
+        overlay = None
         if isinstance(encoder, TableEncoder):
             draft = draft_groups(features, options)
+        elif given:
+            coded = given.coding.read(sample.table.frame[given.coding.column]) if given.coding else None
+            rows = np.arange(features.frame.height) if sample.positions is None else sample.positions
+            draft = draft_codes(features, encoder, options, given=given, coded=coded, rows=rows)
+            overlay = Overlay(len(given.codes), given.coding, draft.suggested)
         else:
             draft = draft_topics(features, encoder, options)
-        coder = Coder(roles, encoder, draft.recogniser, learn_tone(features, roles.rating))
-        found = replace(draft.found, mentions=coder.toned(features, draft.found.mentions))
+        coder = Coder(roles, encoder, draft.recogniser, learn_tone(features, roles.rating), overlay=overlay)
+        found = replace(draft.found, mentions=coder.finished(features, sample.table, draft.found.mentions))
         dates, ratings = features.column(roles.date), features.column(roles.rating)
         totals = Totals.of(found.mentions, empty=found.empty, outliers=found.outliers, dates=dates, ratings=ratings)
         guides = {"stranded": draft.second_look.stranded} if look_again and draft.second_look else {}
@@ -64,11 +78,12 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
         draft, coder, census = draft_and_code(features, look_again=False)
 
     stage("Naming the groups")
+    coder = replace(coder, overlay=None)
     found, fitted = replace(draft.found, placement=None), census.totals.undated()
     leaf_sizes = fitted.rows_in(fitted.mentions, draft.recogniser.n_leaves, main=True)
     numbered = {level: grouping.by_size(leaf_sizes) for level, grouping in draft.levels.items()}
-    describer = Describer(coder, features, found, numbered)
-    names = {level: [each.name for each in describer.at(level)] for level in numbered}
+    describer = Describer(coder, features, found, numbered, len(draft.themes))
+    names = {level: [each.name for each in describer.at(level)[: len(numbered[level])]] for level in numbered}
     if draft.tiers:
         names = {level: [as_tier(name, coder.language) for name in names[level]] for level in names}
     named = {level: _named(numbered[level], names[level]) for level in numbered}
@@ -99,6 +114,7 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
         descriptions=describer,
         fit=Fit(options, draft.diagnostics, columns),
         notes=notes,
+        themes=draft.themes,
         by=comparable(roles, options.by),
         period=options.period,
         inputs=source.inputs,
@@ -108,7 +124,9 @@ def fit(source: Source, options: Options) -> tuple[Codebook, Run]:
     )
 
 
-def _fit_features(source: Source, sample: Sample, roles: Roles, options: Options) -> tuple[Encoder, Features]:
+def _fit_features(
+    source: Source, sample: Sample, roles: Roles, options: Options, *, by_words: bool
+) -> tuple[Encoder, Features]:
     """A table's means, variances and covariance come from all rows; the vocabulary of comments from the sample."""
     frame = roles.typed(sample.table)
     if roles.text is not None:
@@ -120,6 +138,7 @@ def _fit_features(source: Source, sample: Sample, roles: Roles, options: Options
             stop_words=options.stop_words,
             seed=options.random_state,
             whole=options.n_groups is not None,
+            by_words=by_words,
         )
         return text_encoder, Features(frame, encoded.matrix, encoded.inverse, encoded, frame[roles.text])
     if options.model or options.words or options.stop_words or sample.vectors is not None:
@@ -140,12 +159,17 @@ def _with_rare_groups(sample: Sample, suspects: Sample | None, draft: Draft, cod
     features = encode(coder.roles.typed(suspects.table), coder.roles, coder.encoder)
     distinct = distinct_rows(features.matrix, seed).first
     added = features.first[distinct[draft.second_look.recruits(features.matrix[distinct])]]
-    positions, rows = np.unique(np.append(sample.positions, suspects.positions[added]), return_index=True)
+    rare = Sample(replace(suspects.table, frame=suspects.table.frame[added]), suspects.positions[added])
+    return None if (larger := _with_rows(sample, rare)) is sample else larger
+
+
+def _with_rows(sample: Sample, more: Sample | None) -> Sample:
+    if more is None or more.positions is None or sample.positions is None:
+        return sample
+    positions, rows = np.unique(np.append(sample.positions, more.positions), return_index=True)
     if len(positions) == len(sample.positions):
-        return None
-    return Sample(
-        replace(sample.table, frame=pl.concat([sample.table.frame, suspects.table.frame[added]])[rows]), positions
-    )
+        return sample
+    return Sample(replace(sample.table, frame=pl.concat([sample.table.frame, more.table.frame])[rows]), positions)
 
 
 def _noise_note(steps: Mapping[str, Sequence[str]]) -> list[str]:

@@ -73,6 +73,11 @@ class Folder:
             drawn = Drawn.joined(list(self.runner.map("Drawing a sample", partial(task, by_position=True))))
         return self._as_sample(drawn)
 
+    def coded(self, column: str) -> Sample | None:
+        task = partial(tasks.coded, column=column, quota=DRIVER_ROWS, seed=self.seed)
+        parts = self.runner.map("Finding the coded rows", task)
+        return self._as_sample(reduce(lambda a, b: Drawn.joined([a, b]).lowest(DRIVER_ROWS), parts))
+
     def _as_sample(self, drawn: Drawn) -> Sample:
         return Sample(
             Table(drawn.frame, self.path.name, "parquet", drawn_from=self.n_rows, parts=(as_typed(self.path),)),
@@ -101,7 +106,8 @@ class Folder:
     def write(self, run: Run, codebook: Codebook, *, format: str | None, lang: str | None) -> None:
         def write_rows(scratch: Path) -> None:
             codebook.write(model := self.work / f"{uuid.uuid4().hex}.moim")  # a new name, since workers cache by name
-            task = partial(tasks.write_rows, work=self.work, model=model, themes=None if run.fit else run.themes)
+            themes = None if run.fit and not run.themes else run.themes
+            task = partial(tasks.write_rows, work=self.work, model=model, themes=themes)
             list(self.runner.map("Writing the rows", task))
             for name in ("rows", "mentions"):
                 if (self.work / name).exists():

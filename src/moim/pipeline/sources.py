@@ -51,6 +51,9 @@ class Source(Protocol):
 
     def sample(self) -> Sample: ...
 
+    def coded(self, column: str) -> Sample | None:
+        """The rows that the user has coded, if the sample may lack some."""
+
     def measure(self, roles: Roles, layout: Layout) -> Moments:
         """Over every row."""
 
@@ -68,6 +71,9 @@ class Frame:
 
     def sample(self) -> Sample:
         return Sample(self.table, vectors=self.vectors)
+
+    def coded(self, column: str) -> Sample | None:
+        return None
 
     def measure(self, roles: Roles, layout: Layout) -> Moments:
         return Moments.of(layout, roles.typed(self.table))

@@ -28,6 +28,7 @@ from moim.features.table_moments import Moments
 from moim.pipeline.assign import with_themes
 from moim.pipeline.partitions import Partition
 from moim.results.rows import added_columns, beside, mentions_frame
+from moim.tables.codings import coded_cells
 from moim.tables.roles import Roles
 from moim.tables.table import Table
 
@@ -69,6 +70,13 @@ def draw(partition: Partition, share: float, seed: int, by_position: bool = Fals
     copies = ~pl.Series(keys).is_first_distinct().to_numpy() | by_position
     keys[copies] = pl.Series(positions[copies]).hash(seed).hash(seed).to_numpy()
     return Drawn(frame, positions, keys).take(np.flatnonzero(keys <= share * 2.0**64))
+
+
+def coded(partition: Partition, column: str, quota: int, seed: int) -> Drawn:
+    """At most `quota` of the rows that the user has coded."""
+    frame = partition.read()
+    rows = np.flatnonzero(coded_cells(frame[column]).is_not_null())
+    return Drawn(frame[rows], partition.first_row + rows, _keys(frame[rows], seed)).lowest(quota)
 
 
 def _table(partition: Partition) -> Table:

@@ -48,6 +48,8 @@ class Diagnostics:
     reference: float  # `structure` on data without groups
     scores: Mapping[int, float] = field(default_factory=dict)  # of each number of groups
     votes: Votes | None = None
+    quality: Sequence[float | None] = ()  # of each leaf that is a user's code: kappa on held-back coded comments
+    code_next: Sequence[int] = ()  # the rows most worth coding
 
     def scoreboard(
         self, grouping: Grouping, main: Array, nearest: Array | None, label: pl.Series | None
@@ -76,6 +78,5 @@ class Diagnostics:
     def from_state(cls, state: State) -> "Diagnostics":
         if votes := state["votes"]:
             votes = Votes(**votes | {"members": [Score(**member) for member in votes["members"]]})
-        return cls(
-            structure=state["structure"], reference=state["reference"], scores=dict(state["scores"]), votes=votes
-        )
+        fields: State = state | {"scores": dict(state["scores"]), "votes": votes}
+        return cls(**fields)

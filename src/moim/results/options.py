@@ -28,6 +28,8 @@ class Options:
     label: str | None = None
     date: str | None = None
     rating: str | None = None
+    codebook: str | None = None  # the name of its file, if it has one
+    coded: str | None = None
     by: Sequence[str] = ()
     period: str | None = None
     n_groups: int | None = None

@@ -229,7 +229,7 @@ class Result(Generic[C]):
 
     @property
     def _themes(self) -> Sequence[str] | None:
-        return None if self.run.fit else self.run.themes
+        return None if self.run.fit and not self.run.themes else self.run.themes
 
     def _repr_html_(self) -> str:
         from moim.report.html import notebook_html

@@ -41,6 +41,8 @@ def groups_frame(run: Run, codebook: Codebook) -> pl.DataFrame:
             more[name] = totals.rows_in(mentions[mentions.tone == tone], len(listed)).tolist()
     if any(group.general for group in listed):
         more["general"] = [group.general for group in listed]
+    if run.fit and run.themes:
+        more["new"] = [group.new for group in listed]
     if run.fit is None:
         more |= {"share_before": [group.share_before for group in listed], "new": [group.new for group in listed]}
     if run.drifted:
@@ -50,6 +52,9 @@ def groups_frame(run: Run, codebook: Codebook) -> pl.DataFrame:
         parents, themes = [coarser.topics[parent] for parent in codebook.parents()], [None] * len(run.themes)
         more["parent"] = [*(parent.number for parent in parents), *themes]
         more["parent_name"] = [*(parent.name for parent in parents), *themes]
+    if run.fit and (quality := run.fit.diagnostics.quality):  # of the topics that are still one of the user's codes
+        leaves = (np.flatnonzero(grouping.of_leaf == i) for i in range(len(listed)))
+        more["quality"] = [quality[own[0]] if len(own) == 1 and own[0] < len(quality) else None for own in leaves]
     if any(ratings := [group.ratings[0] if group.ratings else None for group in listed]):
         more["rating"] = [rating and rating.inside for rating in ratings]
         more["rating_before"] = [group.rating_before for group in listed]
@@ -113,7 +118,7 @@ def summarise(run: Run, codebook: Codebook) -> dict[str, Any]:
         if group.trend:
             line["shares"] = dict(zip(group.trend.periods, group.trend.shares, strict=True))
             line["bases"] = dict(zip(group.trend.periods, group.trend.bases, strict=True))
-    summary = {
+    summary: dict[str, Any] = {
         "moim": __version__,
         "run": "analyze" if run.fit else "assign",
         "source": run.table.name,
@@ -130,6 +135,8 @@ def summarise(run: Run, codebook: Codebook) -> dict[str, Any]:
     if run.fit is None:
         return summary | {"new_themes": list(run.themes)}
     board = scoreboard(run, codebook)
+    if run.fit.diagnostics.quality:
+        summary |= {"new_themes": list(run.themes), "code_next": list(run.fit.diagnostics.code_next)}
     return summary | {
         "structure": run.fit.diagnostics.structure,
         "reference": run.fit.diagnostics.reference,

@@ -201,12 +201,13 @@ def fit_text(
     stop_words: Sequence[str] = (),
     seed: int = 0,
     whole: bool = False,
+    by_words: bool = False,
 ) -> tuple[TextEncoder, Encoded]:
     """Learn how to encode comments like `texts`, and encode them. The order of `texts` changes nothing.
 
     `model` is a sentence-transformers name or folder, a folder with the English model, or "none". `vectors` are the
     user's own, one row for each text. `words` are kept whole in Korean; `stop_words` neither group nor name.
-    Reviews get only light vectors, unless they are to be grouped `whole`.
+    Reviews get only light vectors, unless they are to be grouped `whole`; so does any text read `by_words`.
     """
     if vectors is not None and model not in (None, "none"):
         raise MoimError("Both vectors and a model were given: pass one of them")
@@ -224,7 +225,7 @@ def fit_text(
     blocks: list[Block] = []
     ready: dict[int, Array] = {}
     whole = whole or vectors is not None or not (model in (None, "none") or is_onnx(model))
-    genre = "plain" if whole else genre_of(batch.tokens, answers.texts, language)
+    genre: Genre = "reviews" if by_words else "plain" if whole else genre_of(batch.tokens, answers.texts, language)
     by_words = genre == "reviews"
     stage("Turning comments into vectors")
     with serial_blas():  # so that the thread count changes no bit

@@ -1,0 +1,64 @@
+import itertools
+
+import polars as pl
+import pytest
+
+import moim
+from moim.pipeline.given import read_codebook, with_coding
+
+OPENINGS = ["The price is too high", "The staff were rude", "The zorb broke", "Parking was hard", "The music was loud"]
+ENDINGS = itertools.product(["today", "again", "here", "sadly", "once"], ["I think", "you know", "to be fair", "oh"])
+TEXTS = [f"{opening} {a}, {b}." for a, b in ENDINGS for opening in OPENINGS]
+# The first is against its words, and must stand.
+CODED = ["staff ; GADGET", "Staff", "Gadget", None, None, *["Price", "Staff", "Gadget", "none", "none"] * 11]
+DATA = pl.DataFrame({"text": TEXTS, "mine": CODED + [""] * (len(TEXTS) - len(CODED))})
+CODES = pl.DataFrame({"name": ["Price", "Staff", "Gadget"], "parent": ["Shop", "Shop", None]})
+
+
+def names_of(mentions, row):
+    return mentions.filter(row=row)["group_name"].to_list()
+
+
+def test_codes_are_learnt_and_the_coding_stands(tmp_path):
+    result = moim.analyze(DATA, codebook=CODES, coded="mine", model="none")
+    assert names_of(result.mentions, 0) == ["Staff", "Gadget"]
+    assert [names_of(result.mentions, row) for row in (95, 96, 97)] == [["Price"], ["Staff"], ["Gadget"]]
+    assert result.mentions.select((pl.col("end") > pl.col("start")).all()).item()
+    assert set(result.at("coarse").groups["name"]) >= {"Shop", "Gadget"}
+    assert result.groups.filter(name="Staff")["quality"].item() > 0.8
+    assert "mine" not in result.run.frame
+    assert set(result.summary["code_next"]) <= {3, 4, *range(len(CODED), len(TEXTS))}
+    opened = moim.open(result.write(tmp_path / "out"))
+    assert opened.mentions.equals(result.mentions)
+    assert names_of(opened.model.assign([TEXTS[97]]).mentions, 0) == ["Gadget"]
+
+
+def test_what_fits_no_code_is_suggested_and_can_be_adopted():
+    result = moim.analyze(DATA.drop("mine"), codebook=["Price", "Staff"], model="none")
+    theme = result.rows["new_theme"][3]
+    assert "parking" in theme.lower()
+    result.adopt(theme)
+    assert result.mentions.filter(group_name=theme)["row"].to_list() == list(range(3, len(TEXTS), 5))
+
+
+def test_a_folder_is_coded_as_a_frame_is(tmp_path):
+    (tmp_path / "in").mkdir()
+    DATA.write_parquet(tmp_path / "in/a.parquet")
+    moim.analyze_folder(tmp_path / "in", tmp_path / "out", coded="mine", model="none")
+    mentions = pl.read_parquet(tmp_path / "out/mentions/*.parquet")
+    assert (names_of(mentions, 0), names_of(mentions, 97)) == (["Staff", "Gadget"], ["Gadget"])
+
+
+def test_a_korean_outline_and_cells_as_typed(tmp_path):
+    lines = '코드,대분류,소분류,설명,키워드,제외어\n101,배송,배송 지연,늦게 옴,"늦다, 지연",빠르다\n'
+    lines += "102,,포장,,,\n201,결제,교환/환불,,,\n999,기타,기타,,,\n"
+    (tmp_path / "codes.csv").write_bytes(lines.encode("cp949"))
+    given = read_codebook(tmp_path / "codes.csv")
+    assert [(c.name, c.parent) for c in given.codes] == [("배송 지연", "배송"), ("포장", "배송"), ("교환/환불", "결제")]
+    assert (given.codes[0].words, given.codes[0].not_words, given.other) == (("늦다", "지연"), ("빠르다",), "기타")
+    cells = pl.Series(
+        "c", ["배송지연/포장", "교환/환불", "201, 101", "['포장']", "배송 > 포장", "없음", "999", " ", None]
+    )
+    assert with_coding(given, cells).coding.read(cells).to_list() == [[0, 1], [2], [2, 0], [1], [1], [], [], None, None]
+    with pytest.raises(moim.MoimError, match="nearest: '배송 지연'"):
+        with_coding(given, pl.Series("c", ["배송 지언"]))
