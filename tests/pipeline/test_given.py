@@ -33,12 +33,14 @@ def test_codes_are_learnt_and_the_coding_stands(tmp_path):
     assert names_of(opened.model.assign([TEXTS[97]]).mentions, 0) == ["Gadget"]
 
 
-def test_what_fits_no_code_is_suggested_and_can_be_adopted():
-    result = moim.analyze(DATA.drop("mine"), codebook=["Price", "Staff"], model="none")
-    theme = result.rows["new_theme"][3]
-    assert "parking" in theme.lower()
-    result.adopt(theme)
-    assert result.mentions.filter(group_name=theme)["row"].to_list() == list(range(3, len(TEXTS), 5))
+def test_what_fits_no_code_is_suggested_and_can_be_adopted(data_file, tmp_path):
+    texts = pl.read_parquet(data_file("mentions/en_hotels.parquet")).select("text").head(500)
+    result = moim.analyze(texts, codebook=["Price", "Breakfast"], model="none")
+    themed = result.rows.drop_nulls("new_theme")
+    assert set(themed["group_name"]) == {"general comments"}
+    result = moim.open(result.write(tmp_path / "out"))
+    result.adopt(theme := next(name for name in result.run.themes if "location" in name.lower()))
+    assert result.groups.filter(name=theme)["mentions"].item() >= themed.filter(new_theme=theme).height >= 5
 
 
 def test_a_folder_is_coded_as_a_frame_is(tmp_path):
