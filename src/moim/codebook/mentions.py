@@ -158,9 +158,10 @@ class Totals:
         return Totals(mentions, *columns)._collapsed()
 
     def undated(self) -> "Totals":
-        """The mentions and ratings alone, of the rows that are not empty."""
-        rows = np.flatnonzero(~self.empty)
-        return Totals.counted(self.mentions.take(rows), self.count[rows], self.ratings[rows])._collapsed()
+        """The mentions and ratings alone, of the rows that are not empty. Themes are a run's, and are left out."""
+        mentions = self.mentions.take(rows := np.flatnonzero(~self.empty))
+        mentions = replace(mentions, theme=np.full_like(mentions.theme, -1))
+        return Totals.counted(mentions, self.count[rows], self.ratings[rows])._collapsed()
 
     def shifted(self, shift: "Totals", sign: int = 1) -> "Totals":
         """With the counts of `shift`, which may be negative, added or taken away. No count of 0 is kept."""

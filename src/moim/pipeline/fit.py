@@ -80,8 +80,6 @@ def fit(source: Source, options: Options, given: Given | None = None) -> tuple[C
     stage("Naming the groups")
     coder = replace(coder, overlay=None)
     found, fitted = replace(draft.found, placement=None), census.totals.undated()
-    if draft.themes:  # they belong to the run, and the model knows only its topics
-        fitted = replace(fitted, mentions=replace(fitted.mentions, theme=np.full_like(fitted.mentions.theme, -1)))
     leaf_sizes = fitted.rows_in(fitted.mentions, draft.recogniser.n_leaves, main=True)
     numbered = {level: grouping.by_size(leaf_sizes) for level, grouping in draft.levels.items()}
     describer = Describer(coder, features, found, numbered, len(draft.themes))
