@@ -42,3 +42,14 @@ def test_coded_comments_teach_a_code_whose_name_says_nothing():
 
 def test_a_code_that_no_comment_raises_has_no_mentions():
     assert coded([Code("Q7")]) == [[]]
+
+
+def test_no_cue_tells_of_one_coded_comment_and_no_match_depends_on_the_batch():
+    texts = ["Nice blick from Quuxley", *TEXTS]
+    clauses = cut(tokens_of(texts), texts, glossary("en").compounds)
+    marks = np.array([[1 if "blick" in text else -1] for text in texts], np.int8)
+    cues = learn(clauses, [Code("Q7")], marks, language="en").cues
+    assert ("blick",) in cues.terms
+    assert not any(term.startswith("quux") for cue in cues.terms for term in cue)
+    alone = [cues.match(tokens_of([text]), [text]).confidence for text in texts]
+    np.testing.assert_array_equal(np.concatenate(alone), cues.match(clauses).confidence)
