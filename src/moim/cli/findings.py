@@ -34,7 +34,7 @@ def findings(result: Result) -> Iterator[RenderableType]:
     yield _verdict(result, nouns) if result.run.fit else _changes(result, nouns)
     data = report_data(result.run, result.model)
     if sentences := brief(data, data.main, Words(data, "en")).sentences:
-        yield plain("\n".join(map(redact, sentences)))
+        yield Text("\n").join(plain(redact(sentence)) for sentence in sentences)
     facts = Table.grid(padding=(0, 2))
     facts.add_column(style="dim", no_wrap=True)
     facts.add_column(overflow="fold")
