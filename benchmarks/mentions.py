@@ -122,7 +122,8 @@ if __name__ == "__main__":
             planted(args.data, scoring)
             continue
         paths = sorted((args.data / "mentions").glob("*.parquet"))
-        lines = [{suite: p.stem} | suites[suite](p.stem, pl.read_parquet(p), scoring, args.data) for p in paths]
+        lines = [{"set": p.stem} | suites[suite](p.stem, pl.read_parquet(p), scoring, args.data) for p in paths]
         table = pl.DataFrame(lines)
+        print(suite)
         with pl.Config(float_precision=3, tbl_formatting="MARKDOWN", tbl_hide_column_data_types=True):
-            print(table.vstack(table.mean().with_columns(pl.lit("mean").alias(suite))), flush=True)
+            print(table.vstack(table.mean().with_columns(set=pl.lit("mean"))), flush=True)

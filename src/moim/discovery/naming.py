@@ -66,13 +66,20 @@ class Namer:
         within = [[part == whole or (part in whole and not part.isascii()) for part in spelt] for whole in spelt]
         uses = (holders @ sparse.csr_array(within, dtype=np.float32)).toarray() > 0
         merit = np.array(fitness) * (holders.sum(axis=0) / uses.sum(axis=0)) ** 0.75
-        chosen: list[str] = []
+
+        def name(chosen: list[int]) -> str:
+            """With words of both sides, praise goes first: 편리 can head complaints, but 불편 cannot head praise."""
+            if any(own[i][0] in self.glossary.praise for i in chosen):
+                chosen = sorted(chosen, key=lambda i: own[i][0] in self.glossary.complaints)
+            return _JOINER.join(headings[i] for i in chosen)
+
+        chosen: list[int] = []
         left = np.ones(len(uses), bool)
         while left.any():
             gains = uses[left].sum(axis=0) / len(uses)
             best = int(np.argmax(gains * merit))
             if chosen and (len(chosen) >= _LONGEST or left.mean() <= 1 - _MOST or gains[best] < _WORTH_ADDING):
-                yield _JOINER.join(chosen)
-            chosen.append(headings[best])
+                yield name(chosen)
+            chosen.append(best)
             left &= ~uses[:, best]
-        yield _JOINER.join(chosen)
+        yield name(chosen)

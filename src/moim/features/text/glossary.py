@@ -5,7 +5,7 @@ import tomllib
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from typing import Any
 
@@ -24,7 +24,12 @@ class Glossary:
     hints: Mapping[Cue, tuple[int, ...]]
     spelling: Mapping[Cue, str]
     general: frozenset[str]  # terms that name no subject
-    opinions: frozenset[str]  # terms that praise or complain
+    praise: frozenset[str]
+    complaints: frozenset[str]
+
+    @cached_property
+    def opinions(self) -> frozenset[str]:
+        return self.praise | self.complaints
 
     @property
     def family_numbers(self) -> Array:
@@ -62,12 +67,16 @@ def glossary(language: str) -> Glossary:
                     hints[cue][number] = None
                 else:
                     sure.setdefault(cue, number)
-    judging = [lists[key] for lists in (*general, *tone) for key in ("praise", "complaint")]
+
+    def judging(key: str) -> frozenset[str]:
+        return frozenset(cue_of(word)[0] for lists in (*general, *tone) for word in lists[key].split())
+
     return Glossary(
         families=tuple(tuple(subject["family"]) for subject in subjects),
         sure=sure,
         hints={cue: tuple(numbers) for cue, numbers in hints.items()},
         spelling=spelling,
         general=frozenset(cue_of(word)[0] for lists in general for words in lists.values() for word in words.split()),
-        opinions=frozenset(cue_of(word)[0] for words in judging for word in words.split()),
+        praise=judging("praise"),
+        complaints=judging("complaint"),
     )
