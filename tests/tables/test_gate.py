@@ -82,7 +82,8 @@ def test_people_are_told_by_their_values(kind):
     column = {"a": repeated(PEOPLE[kind])}
     assert used(column | SIZES) == set(SIZES)
     assert used(column | {"내용": COMMENTS}) == {"내용"}
-    assert used(column | SIZES, columns=["a", "size"]) == {"a", "size"}
+    assert choose_roles(as_table(column | SIZES), columns=["a", "size"]).features == ("a", "size")
+    assert used(column | SIZES, columns=["size"]) == set(SIZES)  # the other columns describe, but not this one
     assert "a" in used(column | SIZES, label="a")
 
 
@@ -161,7 +162,8 @@ def test_positions_are_clustered_only_when_there_is_nothing_else(names, lat, lon
     assert used(place | SIZES) == set(SIZES)
     assert used(place | {"내용": COMMENTS}) == {"내용"}
     assert used(place | {"id": np.arange(N), "who": repeated(PEOPLE["korean"])}) == set(place)
-    assert used(place | SIZES, columns=list(place)) == set(place)
+    assert choose_roles(as_table(place | SIZES), columns=list(place)).features == tuple(place)
+    assert used(place | SIZES, columns=["size"]) == set(SIZES)
 
 
 def test_measurements_are_not_positions():
