@@ -120,6 +120,14 @@ def test_a_split_by_words_keeps_a_comment_of_both_parts_in_both(get):
     assert rows_of(result, name) >= holding(result, "delivery")
 
 
+def test_an_edit_of_the_fitted_rows_may_follow_one_made_on_other_rows(get, tmp_path):
+    get("reviews").write(tmp_path)
+    moim.load(tmp_path).assign(make_reviews(20, seed=1)).add("Pizza", words=["pizza"]).save(tmp_path / "model.moim")
+    result = moim.open(tmp_path).add("Courier", words=["courier"])
+    saved = moim.load(result.save(tmp_path / "saved.moim"))
+    assert saved.groups["size"].to_list() == result.groups["size"].to_list()
+
+
 def test_words_come_and_go(get):
     result = get("reviews").add("Mine", words="pizza, waiter")
     assert rows_of(result.reword("Mine", words="waiter, bathroom"), "Mine") == holding(result, "waiter|bathroom")

@@ -75,13 +75,12 @@ def _commit(run: Run, codebook: Codebook, outline: Outline, edit: Edit, correcti
     edit = replace(edit, stamp=hashlib.sha256(told.encode()).hexdigest()[:16])
     if correction:
         run.corrections[edit.stamp] = correction
-    before, after = (amended(run, each, codebook.coder.tone) for each in (codebook.edits, (*codebook.edits, edit)))
+    mentions = amended(run, (*codebook.edits, edit), codebook.coder.tone).mentions
     if run.n_fitted:
         later, ratings = run.found.empty | (np.arange(run.frame.height) >= run.n_fitted), run.column(run.roles.rating)
-        old, new = (
-            Totals.of(s.mentions, empty=later, outliers=later, ratings=ratings).undated() for s in (before, after)
-        )
-        edit = replace(edit, shift=new.shifted(old, -1))
+        counted = Totals.of(mentions, empty=later, outliers=later, ratings=ratings).undated()
+        # Against the model's own totals, which lack any edit that was made away from these rows.
+        edit = replace(edit, shift=counted.shifted(codebook.fitted, -1))
     codebook.record(outline, edit)
 
 
