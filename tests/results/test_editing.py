@@ -128,6 +128,11 @@ def test_an_edit_of_the_fitted_rows_may_follow_one_made_on_other_rows(get, tmp_p
     assert saved.groups["size"].to_list() == result.groups["size"].to_list()
 
 
+def test_confidence_is_that_of_the_main_topic_left_by_a_drop(get):
+    result = get("reviews").drop(0)
+    np.testing.assert_allclose(result.confidence, result.rows["confidence"], atol=1e-4)
+
+
 def test_words_come_and_go(get):
     result = get("reviews").add("Mine", words="pizza, waiter")
     assert rows_of(result.reword("Mine", words="waiter, bathroom"), "Mine") == holding(result, "waiter|bathroom")

@@ -45,7 +45,8 @@ class Result(Generic[C]):
     @property
     def confidence(self) -> Array:
         """From 0 to 1: how firmly the votes put each row in its group at the recommended level."""
-        return self.run.found.mentions.per_row(len(self.outliers), "confidence", missing=0)
+        mentions = self.run.found.mentions.at(self.model.grouping, self.model.level)
+        return mentions.per_row(len(self.outliers), "confidence", missing=0)
 
     @property
     def outliers(self) -> Array:
