@@ -64,6 +64,12 @@ def test_a_prefix_goes_only_if_it_says_nothing_of_the_rest(english):
     assert Boilerplate.of([f"{['Post', 'Menu', 'Apps'][subject]} {text}" for text, subject in texts]).prefixes == ()
 
 
+def test_a_prefix_that_names_a_person_is_not_kept(english):
+    rng = np.random.default_rng(0)
+    texts = [f"{rng.choice(['Norvia', 'Mrs. Okonkwo:'])} {text} {i}" for i in range(6) for text in english[0]]
+    assert Boilerplate.of(texts).prefixes == ("Norvia",)
+
+
 PIECES = [
     "a",
     "가",

@@ -15,6 +15,7 @@ from zlib import crc32
 import numpy as np
 from sklearn.feature_extraction.text import CountVectorizer
 
+from moim.core.privacy import mask
 from moim.core.types import Array, State
 from moim.features.text.lexicon import ENGLISH, SHARED_BY
 
@@ -107,7 +108,8 @@ class Boilerplate:
         distinct = {text for text in texts if isinstance(text, str)}
         sample = sorted(distinct, key=lambda text: (crc32(text.encode(errors="ignore")), text))[:_SAMPLE]
         sample = [_without_asides(text[:5000]) for text in sample]
-        prefixed = cls(prefixes=tuple(sorted(_prefixes(sample))))
+        # The model saves prefixes as they are written, so one that names a person is left to be masked instead.
+        prefixed = cls(prefixes=tuple(sorted(prefix for prefix in _prefixes(sample) if mask(prefix) == prefix)))
         return cls(_templates([prefixed._after_prefix(text) for text in sample]), prefixed.prefixes)
 
     @cached_property
