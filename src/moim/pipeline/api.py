@@ -272,7 +272,7 @@ def append(
 
 
 def _file_name(codebook: Any) -> str | None:
-    return next((path.name for path in paths_of(codebook)), None)
+    return next(map(as_typed, paths_of(codebook)), None)
 
 
 def _result(codebook: Codebook, run: Run) -> Result[Model]:
