@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import ClassVar, Protocol, Self
 
 import numpy as np
+import polars as pl
 
-from moim.codebook.mentions import Mentions
+from moim.codebook.mentions import Mentions, Totals
 from moim.consensus.anchors import Placement
 from moim.core.types import Array, State
 from moim.features.encoding import Features
+from moim.tables.roles import Roles
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,11 @@ class Recognition:
     @property
     def empty(self) -> Array:
         return np.isnan(self.coordinates[:, 0])
+
+    def totals(self, frame: pl.DataFrame, roles: Roles) -> Totals:
+        """`frame` has the rows' parsed cells. New rows need not have the date or rating that the fitted ones had."""
+        dates, ratings = (frame.get_column(name, default=None) if name else None for name in (roles.date, roles.rating))
+        return Totals.of(self.mentions, empty=self.empty, outliers=self.outliers, dates=dates, ratings=ratings)
 
     def state(self) -> State:
         arrays = {"coordinates": np.nan_to_num(self.coordinates), "outliers": self.outliers, "nearest": self.nearest}

@@ -46,8 +46,7 @@ def assign(codebook: Codebook, source: Source, options: Options) -> Run:
         taken = {name for grouping in codebook.groupings.values() for name in grouping.names}
         themes = describe(coder, features, found, labels=features.spread(theme, -1), k=n_themes, taken=taken)
         names = [each.name for each in themes]
-    dates, ratings = features.column(coder.roles.date), features.column(coder.roles.rating)
-    totals = Totals.of(found.mentions, empty=found.empty, outliers=found.outliers, dates=dates, ratings=ratings)
+    totals = found.totals(features.frame, coder.roles)
     census = source.code(replace(coder, rules=codebook.rules), totals, guides if n_themes else {})
     return Run(
         table=sample.table,

@@ -11,7 +11,6 @@ from moim.codebook.by_user import Overlay
 from moim.codebook.codebook import Codebook
 from moim.codebook.coder import Coder
 from moim.codebook.drift import Wording
-from moim.codebook.mentions import Totals
 from moim.codebook.topics import Grouping
 from moim.codebook.vocabulary import Vocabulary
 from moim.core.errors import MoimError
@@ -66,8 +65,7 @@ def fit(source: Source, options: Options, given: Given | None = None) -> tuple[C
             draft = draft_topics(features, encoder, options)
         coder = Coder(roles, encoder, draft.recogniser, learn_tone(features, roles.rating), overlay=overlay)
         found = replace(draft.found, mentions=coder.finished(features, sample.table, draft.found.mentions))
-        dates, ratings = features.column(roles.date), features.column(roles.rating)
-        totals = Totals.of(found.mentions, empty=found.empty, outliers=found.outliers, dates=dates, ratings=ratings)
+        totals = found.totals(features.frame, roles)
         guides = {"stranded": draft.second_look.stranded} if look_again and draft.second_look else {}
         return replace(draft, found=found), coder, source.code(coder, totals, guides)
 

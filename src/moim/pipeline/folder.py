@@ -106,8 +106,7 @@ class Folder:
     def write(self, run: Run, codebook: Codebook, *, format: str | None, lang: str | None) -> None:
         def write_rows(scratch: Path) -> None:
             codebook.write(model := self.work / f"{uuid.uuid4().hex}.moim")  # a new name, since workers cache by name
-            themes = None if run.fit and not run.themes else run.themes
-            task = partial(tasks.write_rows, work=self.work, model=model, themes=themes)
+            task = partial(tasks.write_rows, work=self.work, model=model, themes=run.shown_themes)
             list(self.runner.map("Writing the rows", task))
             for name in ("rows", "mentions"):
                 if (self.work / name).exists():

@@ -157,8 +157,7 @@ def code(partition: Partition, work: Path, quota: int, seed: int) -> Coded:
         _write(lambda path: write_archive(state, path, kind="result"), work / f"{partition.number:06}.moim", work)
     wanted = coder.roles.date, coder.roles.rating
     cells = Roles(tuple(column for column in coder.roles.columns if column.name in wanted)).typed(table)
-    dates, ratings = (cells.get_column(name, default=None) if name else None for name in wanted)
-    totals = Totals.of(found.mentions, empty=found.empty, outliers=found.outliers, dates=dates, ratings=ratings)
+    totals = found.totals(cells, coder.roles)
     doubtful = table.frame[rows]
     # Another seed than the sample's, or the rows that are already in it would come first.
     return Coded(totals, Drawn(doubtful, partition.first_row + rows, _keys(doubtful, seed + 1)).lowest(quota), reused)

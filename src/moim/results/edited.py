@@ -7,7 +7,7 @@ import numpy as np
 
 from moim.codebook.codebook import Codebook
 from moim.codebook.edits import Edit
-from moim.codebook.mentions import Mentions, Totals
+from moim.codebook.mentions import Mentions
 from moim.core.errors import MoimError
 from moim.core.types import Array
 from moim.describe.facts import Description
@@ -78,8 +78,7 @@ def edited(run: Run, codebook: Codebook) -> Run:
         placed[mentions.row[mentions.group >= codebook.coder.recogniser.n_leaves]] = True
         found = replace(found, mentions=mentions, outliers=found.outliers & ~placed)
         if not run.is_sample:
-            dates, ratings = run.column(run.roles.date), run.column(run.roles.rating)
-            totals = Totals.of(mentions, empty=found.empty, outliers=found.outliers, dates=dates, ratings=ratings)
+            totals = found.totals(run.frame, run.roles)
     descriptions = _Redescribed(run, replace(codebook), found.mentions, themes)
     after = replace(run, found=found, totals=totals, themes=[run.themes[i] for i in themes], descriptions=descriptions)
     run.cache["edited"] = codebook.edits, after

@@ -84,13 +84,13 @@ class Result(Generic[C]):
     @fork_safe
     def rows(self) -> pl.DataFrame:
         """Every input column untouched, and beside them each row's group, confidence, outlier flag and place."""
-        return beside(self.run.table.frame, added_columns(self.model, self.run.found, self._themes))
+        return beside(self.run.table.frame, added_columns(self.model, self.run.found, self.run.shown_themes))
 
     @property
     @fork_safe
     def mentions(self) -> pl.DataFrame:
         """A line for each group of each row, its main one first, with its span, confidence and tone."""
-        return mentions_frame(self.model, self.run.found, self._themes)
+        return mentions_frame(self.model, self.run.found, self.run.shown_themes)
 
     @property
     @fork_safe
@@ -219,7 +219,7 @@ class Result(Generic[C]):
         kind = format or run.table.format or "csv"
 
         def write_rows(scratch: Path) -> None:
-            added = added_columns(self.model, run.found, self._themes)
+            added = added_columns(self.model, run.found, self.run.shown_themes)
             write_table(beside(run.roles.for_writing(run.table, kind), added), scratch / f"rows.{kind}")
             if run.roles.text is not None:
                 write_table(self.mentions, scratch / f"mentions.{kind}")
@@ -227,10 +227,6 @@ class Result(Generic[C]):
         check_folder(folder, format=kind, inputs=self.run.inputs, edits=self.model.known_edits, taken_in=taken_in)
         write_folder(self.drafted, self.model, folder, write_rows=write_rows, format=kind, lang=lang, taken_in=taken_in)
         return folder
-
-    @property
-    def _themes(self) -> Sequence[str] | None:
-        return None if self.run.fit and not self.run.themes else self.run.themes
 
     def _repr_html_(self) -> str:
         from moim.report.html import notebook_html

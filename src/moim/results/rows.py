@@ -23,7 +23,7 @@ def labels(codebook: Codebook, found: Recognition) -> Array:
 
 
 def added_columns(codebook: Codebook, found: Recognition, themes: Sequence[str] | None) -> pl.DataFrame:
-    """What a run adds to its rows. `themes` is None in a fit."""
+    """What a run adds to its rows. With `themes` None there is no column for them."""
     grouping, n_rows = codebook.grouping, len(found.outliers)
     mentions = found.mentions.at(grouping, codebook.level)
     main = mentions.per_row(n_rows)

@@ -29,6 +29,8 @@ from moim.tables.roles import Roles
 from moim.tables.table import Table
 
 RUN_FILE = "rows.moim"
+# The fields of a run that are stored as they are.
+_PLAIN = ("themes", "mismatches", "notes", "by", "period", "positions", "drifted", "n_fitted", "counted_under")
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,11 @@ class Run:
     def is_sample(self) -> bool:
         return self.table.frame.height < self.totals.n_rows
 
+    @property
+    def shown_themes(self) -> Sequence[str] | None:
+        """None if the rows get no column for themes: in a fit that suggests none."""
+        return None if self.fit and not self.themes else self.themes
+
     def column(self, name: str | None) -> pl.Series | None:
         """New rows need not have the label, date or rating that the fitted ones had."""
         return self.frame.get_column(name, default=None) if name else None
@@ -116,16 +123,7 @@ def write_run(run: Run, codebook: Codebook, path: Path) -> None:
             "diagnostics": fit.diagnostics.state(),
             "columns": [asdict(column) for column in fit.columns],
         },
-        "themes": run.themes,
-        "mismatches": run.mismatches,
-        "notes": run.notes,
-        "by": run.by,
-        "period": run.period,
-        "positions": run.positions,
         "corpus": run.corpus and run.corpus.state(),
-        "drifted": run.drifted,
-        "n_fitted": run.n_fitted,
-        "counted_under": run.counted_under,
         "corrections": {
             stamp: vars(each) | {"mentions": vars(each.mentions)}
             for stamp in stamps(codebook.edits)
@@ -134,7 +132,7 @@ def write_run(run: Run, codebook: Codebook, path: Path) -> None:
         "written": {"level": codebook.level, "edits": [edit.state() for edit in codebook.edits]}
         | {"levels": {level: grouping.state() for level, grouping in codebook.groupings.items()}},
     }
-    write_archive(state, path, kind="result")
+    write_archive(state | {key: getattr(run, key) for key in _PLAIN}, path, kind="result")
 
 
 def read_run(path: Path, codebook: Codebook) -> Run:
@@ -169,20 +167,7 @@ def read_run(path: Path, codebook: Codebook) -> Run:
             totals=Totals(**state["totals"] | {"mentions": Mentions.of(**state["totals"]["mentions"])}),
             descriptions=Described.from_state(state["descriptions"]),
             fit=fit,
-            **{
-                key: state[key]
-                for key in (
-                    "themes",
-                    "mismatches",
-                    "notes",
-                    "by",
-                    "period",
-                    "positions",
-                    "drifted",
-                    "n_fitted",
-                    "counted_under",
-                )
-            },
+            **{key: state[key] for key in _PLAIN},
         )
 
     if (run := read_archive(path, build, "result")) is None:
