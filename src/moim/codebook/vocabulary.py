@@ -28,8 +28,7 @@ def _holders(tokens: Tokens, language: str) -> tuple[Array, sparse.csr_array]:
         for word in tokens.words
     ]
     keys, column = np.unique(np.array([*hashes, 0], np.int64), return_inverse=True)
-    comment = np.repeat(np.arange(len(tokens)), np.diff(tokens.bounds))
-    return keys[1:], ones(comment, column[tokens.ids], (len(tokens), len(keys))).sign()[:, 1:]
+    return keys[1:], ones(tokens.comment, column[tokens.ids], (len(tokens), len(keys))).sign()[:, 1:]
 
 
 @dataclass(frozen=True)

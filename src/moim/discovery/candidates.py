@@ -24,7 +24,7 @@ _LEAST_MERIT = -0.2
 MERIT_WORTH = 1.5
 """A unit of merit is worth this much in the logarithm of a size. More prefers small, sure subjects to large ones."""
 # A hint is half believed when its subjects have this many comments for each of its own.
-_HINT_PRIOR = 0.3
+HINT_PRIOR = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,7 +70,7 @@ def find_candidates(clauses: Clauses, glossary: Glossary, stop_terms: frozenset[
     sure, hints = _subjects(cues, general, clauses, glossary)
     hinted, unsure = hints.any(axis=1), ~sure.any(axis=1)
     hints *= (holders @ sparse.csr_array(sure)).sign().sum(axis=0)
-    hints /= hints.sum(axis=1, keepdims=True) + _HINT_PRIOR * sizes[:, None]
+    hints /= hints.sum(axis=1, keepdims=True) + HINT_PRIOR * sizes[:, None]
 
     context = common_terms(clauses, term_sizes, _CONTEXT_TERMS)
     columns = {names[term]: column for column, term in enumerate(context)}

@@ -5,11 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from moim.features.text.clauses import Clauses, Cue, term_of
+from moim.features.text.clauses import LONGEST_COMPOUND, Clauses, Cue, term_of
 from moim.features.text.glossary import Glossary
 from moim.features.text.words import MINOR, split
-
-_LONGEST_COMPOUND = 3
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class Speller:
             at = end
 
     def _joined(self, terms: list[str]) -> list[str]:
-        for length in range(_LONGEST_COMPOUND, 1, -1):
+        for length in range(LONGEST_COMPOUND, 1, -1):
             for at in range(len(terms) - length, -1, -1):
                 run = terms[at : at + length]
                 spelt = ("_" if "".join(run).isascii() else "").join(run)

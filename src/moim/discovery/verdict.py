@@ -40,7 +40,7 @@ class Association:
 def measure_association(tokens: Tokens, seed: int) -> Association:
     """Of the first comments, which must be in random order. What stands between two spaces is shuffled as one."""
     tokens = tokens.take(np.arange(min(_COMMENTS, int(np.searchsorted(tokens.bounds[:-1], _TOKENS)))))
-    comment, at = np.repeat(np.arange(len(tokens)), np.diff(tokens.bounds)), np.arange(len(tokens.ids))
+    comment, at = tokens.comment, np.arange(len(tokens.ids))
     opens = flags(tokens, lambda word: word.spaced) & (np.diff(tokens.starts, prepend=-1) != 0)
     opens |= np.diff(comment, prepend=-1) > 0
     opens |= (at - np.maximum.accumulate(at * opens)) % _LONGEST_RUN == 0

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from moim.core.types import Array
-from moim.discovery.candidates import common_terms
+from moim.discovery.candidates import HINT_PRIOR, common_terms
 from moim.discovery.codes import Code, Speller
 from moim.discovery.similarity import pretrained
 from moim.features.text.clauses import Clauses, Cue, ones
@@ -30,8 +30,6 @@ _MAIN, _OWN, _HINTED, _FAMILY, _TAKEN = 2.6, 4.1, 3.3, 1.4, 2.8
 _NEAR, _RIVAL, _USUAL_RIVAL = 2.7, 4.0, 0.1
 # What a general word, and each word of an example, counts for beside a word of the description.
 _GENERAL_WEIGHT, _EXAMPLE_WEIGHT = 0.4, 0.5
-# A hint is half believed when its subjects have this many comments for each of its own.
-_HINT_PRIOR = 0.3
 # The width of the arbitrary vectors of terms that no model knows, and how many comments show the cues' company.
 _ARBITRARY, _COMPANY_ROWS = 256, 20_000
 
@@ -153,7 +151,7 @@ def wording_of(speller: Speller, codes: Sequence[Code], *, language: str, model:
     sure, hints = sure[listed], hints[listed]
     hints = hints * (holders[:, common] @ sure[common]).sign().sum(axis=0)
     # No weight may tell whether a few comments hold a rare cue.
-    hints = sparse.diags_array(1 / (hints.sum(axis=1) + _HINT_PRIOR * np.maximum(sizes, SHARED_BY))) @ hints
+    hints = sparse.diags_array(1 / (hints.sum(axis=1) + HINT_PRIOR * np.maximum(sizes, SHARED_BY))) @ hints
     single = np.array([len(cue) == 1 for cue in cues])
     general = single & np.array([cue[0] in known.general for cue in cues])
     verb = np.zeros(len(cues), bool)

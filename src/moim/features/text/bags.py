@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from moim.core.types import Array
+from moim.features.text.clauses import ones
 from moim.features.text.words import Tokens, Word
 
 # A word's hash fills these bits of a key. The bits above mark pairs, runs of letters and morphemes.
@@ -44,14 +45,6 @@ def term_key(word: Word) -> int:
     return crc32(f"{word.term} {word.weight}".encode())
 
 
-def _rows(tokens: Tokens) -> Array:
-    return np.repeat(np.arange(len(tokens)), np.diff(tokens.bounds))
-
-
-def _tally(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape=shape)
-
-
 def _damped(counts: sparse.csr_array, weights: Array | float) -> sparse.csr_array:
     """Saying a thing twice does not make it twice the subject."""
     counts.sort_indices()
@@ -67,7 +60,7 @@ def word_bag(tokens: Tokens, keys_of: Callable[[Word], Sequence[int]], weight: f
     keys, first, columns = np.unique(
         np.array([key for keys in found for key in keys], np.int64), return_index=True, return_inverse=True
     )
-    counts = _tally(_rows(tokens), tokens.ids, (len(tokens), len(found))) @ _tally(
+    counts = ones(tokens.comment, tokens.ids, (len(tokens), len(found))) @ ones(
         owners, columns, (len(found), len(keys))
     )
     return Bag(keys, _damped(counts, weight or np.array([word.weight for word in tokens.words])[owners[first]]))
@@ -86,12 +79,10 @@ def _letter_runs(form: str) -> list[int]:
 
 def _pairs(tokens: Tokens) -> Bag:
     hashes = np.array([crc32(word.term.encode()) for word in tokens.words], np.uint32)[tokens.ids]
-    rows = _rows(tokens)
+    rows = tokens.comment
     inside = (rows[1:] == rows[:-1]) & (hashes[1:] > 0) & (hashes[:-1] > 0)  # the empty term hashes to 0
     keys, columns = np.unique((hashes[:-1] * np.uint32(0x9E3779B1) + hashes[1:])[inside], return_inverse=True)
-    return Bag(
-        keys.astype(np.int64), _damped(_tally(rows[1:][inside], columns, (len(tokens), len(keys))), _PAIR_WEIGHT)
-    )
+    return Bag(keys.astype(np.int64), _damped(ones(rows[1:][inside], columns, (len(tokens), len(keys))), _PAIR_WEIGHT))
 
 
 def wording(tokens: Tokens) -> Bag:

@@ -25,7 +25,7 @@ _CONTRASTS = lexicon.listed("but however although though whereas except")
 _SUBJECTS = lexicon.listed("the my our their it they we i there")  # after "and" these start a clause
 # A comma ends a clause of this many words; fewer are items of a list.
 _SHORTEST = 3
-_LONGEST_COMPOUND = 3
+LONGEST_COMPOUND = 3
 
 
 def term_of(word: str) -> str:
@@ -138,7 +138,7 @@ def _joined(ids: Array, clause: Array, terms: dict[str, int], compounds: Collect
         spelt = ("_" if "".join(parts).isascii() else "").join(parts)
         return terms.setdefault(spelt, len(terms)) if spelt in compounds else -1
 
-    for length in range(_LONGEST_COMPOUND, 1, -1):
+    for length in range(LONGEST_COMPOUND, 1, -1):
         at = np.flatnonzero(is_head[: max(len(ids) - length + 1, 0)])
         runs = ids[at[:, None] + np.arange(length)]
         whole = ((runs >= 0) & (runs < len(names))).all(axis=1) & (clause[at] == clause[at + length - 1])
@@ -154,7 +154,7 @@ def _joined(ids: Array, clause: Array, terms: dict[str, int], compounds: Collect
 
 def cut(tokens: Tokens, texts: Sequence[str], compounds: Collection[str]) -> Clauses:
     """The clauses of tokenised comments. Neighbouring words that spell one of `compounds` are that one term."""
-    comment = np.repeat(np.arange(len(tokens), dtype=np.int32), np.diff(tokens.bounds))
+    comment = tokens.comment
     opens = _openings(tokens, texts, comment)
     clause = np.cumsum(opens, dtype=np.int32) + comment
     owner = np.repeat(np.arange(len(tokens)), 1 + np.bincount(comment[opens], minlength=len(tokens)))

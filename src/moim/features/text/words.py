@@ -53,6 +53,11 @@ class Tokens:
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
+    @property
+    def comment(self) -> Array:
+        """The comment of each of `ids`."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.bounds))
+
     def sentence(self, row: int) -> list[Word]:
         return [self.words[i] for i in self.ids[self.bounds[row] : self.bounds[row + 1]].tolist()]
 
