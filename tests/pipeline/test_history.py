@@ -4,7 +4,7 @@ import pytest
 
 import moim
 from moim.cli.commands import main
-from moim.codebook.drift import Wording
+from moim.codebook.drift import Centroids
 from moim.codebook.topics import Grouping, Topic
 from moim.features.text.views import unit
 
@@ -67,6 +67,6 @@ def test_the_cosine_of_two_wordings_is_freed_of_noise():
 
     def wording(centers):
         points = unit(centers[:, None].repeat(40, axis=1).reshape(80, 20) + rng.normal(0, 0.4, (80, 20)))
-        return Wording(np.array([40, 40]), points.reshape(2, 40, 20).sum(axis=1))
+        return Centroids(np.array([40, 40]), points.reshape(2, 40, 20).sum(axis=1))
 
     assert wording(old).cosines(wording(new), grouping) == pytest.approx([1, 0], abs=0.25)

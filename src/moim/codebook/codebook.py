@@ -11,7 +11,7 @@ import polars as pl
 
 from moim.codebook.archive import is_archive, read_archive, write_archive
 from moim.codebook.coder import Coder
-from moim.codebook.drift import Wording
+from moim.codebook.drift import Centroids
 from moim.codebook.edits import Edit
 from moim.codebook.mentions import Mentions, Totals
 from moim.codebook.outline import Outline
@@ -41,7 +41,7 @@ class Codebook:
     main_only: bool  # those were counted by their main group alone, so shares to compare with theirs must be too
     languages: Mapping[str, float]  # the share of the fitted comments in each
     vocabulary: Vocabulary | None = None  # of comments whose topics go by words
-    wording: Wording | None = None  # of the fitted comments
+    wording: Centroids | None = None  # of the fitted comments
     path: Path | None = None  # where it was loaded from
 
     @property
@@ -224,7 +224,7 @@ class Codebook:
         )
         if state.get("wording"):
             recogniser = codebook.coder.recogniser
-            codebook.wording = Wording.from_state(state["wording"], (recogniser.n_leaves, recogniser.width))
+            codebook.wording = Centroids.from_state(state["wording"], (recogniser.n_leaves, recogniser.width))
         codebook._check()
         return codebook
 

@@ -20,14 +20,14 @@ _MOVED, _SURE = 0.8, 4.0
 
 
 @dataclass(frozen=True)
-class Wording:
+class Centroids:
     """For each leaf: how many distinct comments mention it, and the sum of their unit vectors."""
 
     count: Array
     sums: Array
 
     @classmethod
-    def of(cls, features: Features, mentions: Mentions, n_leaves: int) -> "Wording":
+    def of(cls, features: Features, mentions: Mentions, n_leaves: int) -> "Centroids":
         """`mentions` are of the input's rows. A leaf that under five comments share keeps nothing of them."""
         matrix, mentions = features.matrix, mentions.take(features.first)
         lines = mentions[(mentions.level == EVERY_LEVEL) & (mentions.group >= 0)]
@@ -35,7 +35,7 @@ class Wording:
         shared = (count := members.sum(axis=1)) >= SHARED_BY
         return cls((count * shared).astype(np.int64), (members @ matrix * shared[:, None]).astype(np.float32))
 
-    def cosines(self, other: "Wording", grouping: Grouping) -> Array:
+    def cosines(self, other: "Centroids", grouping: Grouping) -> Array:
         """Of each topic's two means; 1 if it has too few comments. A mean's length leaves out each comment's own."""
         leaves = np.arange(len(self.count))
         topics = ones(grouping.of_leaf[leaves], leaves, (len(grouping), len(self.count)))
@@ -48,7 +48,7 @@ class Wording:
         return vars(self)
 
     @classmethod
-    def from_state(cls, state: State, shape: tuple[int, int]) -> "Wording":
+    def from_state(cls, state: State, shape: tuple[int, int]) -> "Centroids":
         if state["sums"].shape != shape or state["count"].shape != shape[:1]:
             raise ValueError("the wording does not fit the topics")
         return cls(state["count"], state["sums"])

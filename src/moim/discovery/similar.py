@@ -51,7 +51,7 @@ def telling_words(clauses: Clauses, inside: Array, language: str, limit: int = 3
 
 
 @dataclass(frozen=True)
-class Likeness:
+class ClauseIndex:
     """Clauses as unit vectors of their content terms, weighted by rarity."""
 
     clauses: Clauses

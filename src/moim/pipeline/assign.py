@@ -7,7 +7,7 @@ import numpy as np
 
 from moim.codebook.by_anchors import AnchorRecogniser
 from moim.codebook.codebook import Codebook
-from moim.codebook.drift import Wording, drifts
+from moim.codebook.drift import Centroids, drifts
 from moim.codebook.mentions import Mentions, Totals
 from moim.codebook.recogniser import Recognition
 from moim.codebook.vocabulary import Surges
@@ -72,7 +72,7 @@ def _drifted(codebook: Codebook, features: Features, found: Recognition, taught:
     """A note for each topic whose comments have changed. Wording is of the drafted leaves, at both times."""
     grouping, cosines, ratings = codebook.grouping, None, features.column(codebook.coder.roles.rating)
     if codebook.wording:
-        now = Wording.of(features, found.mentions, codebook.coder.recogniser.n_leaves)
+        now = Centroids.of(features, found.mentions, codebook.coder.recogniser.n_leaves)
         cosines = codebook.wording.cosines(now, grouping)
     totals = Totals.of(taught, empty=found.empty, outliers=found.outliers, ratings=ratings)
     return {

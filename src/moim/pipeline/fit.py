@@ -10,7 +10,7 @@ from moim.codebook.by_anchors import AnchorRecogniser
 from moim.codebook.by_user import Overlay
 from moim.codebook.codebook import Codebook
 from moim.codebook.coder import Coder
-from moim.codebook.drift import Wording
+from moim.codebook.drift import Centroids
 from moim.codebook.topics import Grouping
 from moim.codebook.vocabulary import Vocabulary
 from moim.core.errors import MoimError
@@ -99,7 +99,7 @@ def fit(source: Source, options: Options, given: Given | None = None) -> tuple[C
         fitted=fitted,
         main_only=roles.text is None,
         languages=language_shares(features.encoded.texts) if features.encoded else {},
-        wording=Wording.of(features, found.mentions, draft.recogniser.n_leaves) if features.encoded else None,
+        wording=Centroids.of(features, found.mentions, draft.recogniser.n_leaves) if features.encoded else None,
         vocabulary=Vocabulary.of(features.encoded.tokens, coder.language) if features.encoded and by_words else None,
     )
     columns = [Treatment(c.name, c.kind, c.role, (c.reason, *steps.get(c.name, ()))) for c in roles.columns]

@@ -23,7 +23,7 @@ from moim.core.errors import MoimError
 from moim.core.types import Array
 from moim.discovery.codes import Code, Speller
 from moim.discovery.learning import learn
-from moim.discovery.similar import Likeness, telling_words
+from moim.discovery.similar import ClauseIndex, telling_words
 from moim.features.text.clauses import Cue
 from moim.features.text.glossary import glossary
 from moim.features.text.lexicon import SHARED_BY
@@ -278,7 +278,7 @@ class _Teacher:
         run: Run,
     ) -> None:
         self.corpus, self.grouping, self.outline, self.leaf_of = corpus, codebook.grouping, outline, leaf_of
-        self.likeness = run.cache.setdefault("likeness", Likeness(corpus.clauses, corpus.language))
+        self.index = run.cache.setdefault("clause index", ClauseIndex(corpus.clauses, corpus.language))
         self.lines = mentions.at(codebook.grouping, None)
         self.cues: dict[tuple[int, int], list[Cue]] = {}  # by the topic lost and the one gained; -1 for none
 
@@ -292,7 +292,7 @@ class _Teacher:
         for old, new in zip_longest(lost, [each for each in wanted if each not in had], fillvalue=-1):
             about = said[had == old].any(axis=0) if old >= 0 else ~said[np.isin(had, wanted)].any(axis=0)
             among = self._comments(old) if old >= 0 else ~self._comments(new)
-            if about.any() and (cue := self.likeness.cue(own[about], among, explained)):
+            if about.any() and (cue := self.index.cue(own[about], among, explained)):
                 self.cues.setdefault((old, new), []).append(cue)
 
     def _comments(self, topics: Array | int) -> Array:

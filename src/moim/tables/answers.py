@@ -17,7 +17,7 @@ _COMBINED = 0.05  # the least share of cells with several options. Lower takes i
 
 
 @dataclass(frozen=True)
-class Options:
+class MultiSelect:
     separator: str = ""
     labels: tuple[str, ...] = ()
 
@@ -52,7 +52,7 @@ def _pieces(cells: pl.Series, separator: str) -> pl.Series:
     return found.list.eval(piece.filter(piece != ""))
 
 
-def find_options(cells: pl.Series) -> Options:
+def find_options(cells: pl.Series) -> MultiSelect:
     """The options that these filled cells combine, commonest first, or none if they are no such lists."""
     for separator in _SEPARATORS:
         if cells.str.contains(separator, literal=True).sum() < max(2, _COMBINED * len(cells)):
@@ -72,8 +72,8 @@ def find_options(cells: pl.Series) -> Options:
             and len(combined) >= _COMBINED * len(cells)
             and sum(len(places[label]) > 1 for label in labels) >= max(2, len(labels) / 3)
         ):
-            return Options(separator, tuple(labels))
-    return Options()
+            return MultiSelect(separator, tuple(labels))
+    return MultiSelect()
 
 
 def _rejoined(lists: list[list[str]], separator: str) -> list[list[str]]:

@@ -8,7 +8,7 @@ from functools import cached_property
 import polars as pl
 
 from moim.tables import ratings, words
-from moim.tables.answers import Options, find_options
+from moim.tables.answers import MultiSelect, find_options
 from moim.tables.cells import as_categories, as_text
 from moim.tables.columns import holds_numbers, mixture, native, without
 from moim.tables.dates import Days, are_times_of_day, read_days, without_placeholders
@@ -147,7 +147,7 @@ class Profile:
         return self.share(_MACHINE_MADE)
 
     @cached_property
-    def options(self) -> Options:
+    def options(self) -> MultiSelect:
         return find_options(self.sample)
 
     @cached_property
