@@ -133,6 +133,13 @@ def test_confidence_is_that_of_the_main_topic_left_by_a_drop(get):
     np.testing.assert_allclose(result.confidence, result.rows["confidence"], atol=1e-4)
 
 
+def test_an_append_that_is_refused_adds_no_row(get, tmp_path):
+    before = (get("reviews").write(tmp_path) / "rows.moim").read_bytes()
+    with pytest.raises(moim.MoimError, match="is empty"):
+        moim.append(tmp_path, ["", "..."])
+    assert (tmp_path / "rows.moim").read_bytes() == before
+
+
 def test_words_come_and_go(get):
     result = get("reviews").add("Mine", words="pizza, waiter")
     assert rows_of(result.reword("Mine", words="waiter, bathroom"), "Mine") == holding(result, "waiter|bathroom")

@@ -21,6 +21,7 @@ from moim.pipeline.history import appended, under_names_of, unseen_rows
 from moim.pipeline.learn import learn_folder
 from moim.pipeline.sources import Frame
 from moim.results.folder import check_folder, written_format
+from moim.results.groups import report_data
 from moim.results.options import Options, as_typed
 from moim.results.result import Result
 from moim.results.rows import beside
@@ -262,6 +263,7 @@ def append(
             vectors = None if source.vectors is None else np.asarray(read_vectors(source.vectors))[rows]
             source = replace(source, table=replace(table, frame=table.frame[rows]), vectors=vectors)
         latest = _result(model, assign(model, source, settings))
+        report_data(latest.run, latest.model)  # rows that give no report are refused before any file changes
         if history and history.fit:  # only the first report says why the groups should be believed
             _result(model, history).report(folder / "first.html", lang)
         _result(model, appended(history, latest.drafted, model) if history else latest.drafted).write(
