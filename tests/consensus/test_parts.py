@@ -14,6 +14,7 @@ from moim.consensus.nesting import nest
 from moim.consensus.policy import ROWS
 from moim.consensus.scoreboard import Tally
 from moim.consensus.tree import average_linkage
+from moim.consensus.verdict import Structure
 from moim.consensus.views import build_views
 
 
@@ -46,6 +47,10 @@ def test_silhouette_is_scikit_learns(rng):
     X, labels = rng.normal(size=(60, 3)), np.append(rng.integers(-1, 4, size=59), 6)
     expected = silhouette_score(X[labels >= 0], labels[labels >= 0])
     assert silhouette(squareform(pdist(X)), labels) == pytest.approx(expected)
+
+
+def test_a_slight_lead_is_not_clear_however_sure():
+    assert not Structure(0.070, 0.059, 0.005).is_wide and Structure(0.170, 0.059, 0.005).is_wide
 
 
 def test_cut_shares(rng):

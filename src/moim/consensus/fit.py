@@ -23,7 +23,7 @@ from moim.consensus.nesting import nest
 from moim.consensus.policy import ROWS, Policy
 from moim.consensus.scoreboard import MemberScore, Tally, scoreboard
 from moim.consensus.tree import Tree
-from moim.consensus.verdict import CLEAR_MARGIN, UNJUDGED, Structure, judge_category, judge_graph, judge_mixture
+from moim.consensus.verdict import UNJUDGED, Structure, judge_category, judge_graph, judge_mixture
 from moim.consensus.views import FEW_ROWS, Views, build_views
 from moim.core.neighbors import Neighbors, neighbor_graph
 from moim.core.progress import stage
@@ -77,7 +77,7 @@ class Consensus:
             return "none"
         k = self.levels["recommended"]
         stability = np.average(self.stability(k), weights=np.bincount(self.tree.cut(k), self._tally.leaf_mass))
-        return "clear" if k > 1 and stability >= CLEAR_STABILITY and self._structure.margin >= CLEAR_MARGIN else "weak"
+        return "clear" if k > 1 and stability >= CLEAR_STABILITY and self._structure.is_wide else "weak"
 
     def stability(self, k: int) -> Array:
         """For each group of `tree.cut(k)`, how well the members' clusters match it, from 0 to 1."""

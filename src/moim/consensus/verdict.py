@@ -50,6 +50,11 @@ class Structure:
         """The groups' lead, where 1 is the most that chance would give."""
         return float((self.found - self.reference) / self.chance)
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether the lead is clear. In many rows, a slight flaw of the reference is also far beyond chance."""
+        return self.margin >= CLEAR_MARGIN and self.found - self.reference >= MARGIN
+
 
 UNJUDGED = Structure(0, 0, 1)
 
