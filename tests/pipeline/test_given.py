@@ -64,3 +64,31 @@ def test_a_korean_outline_and_cells_as_typed(tmp_path):
     assert with_coding(given, cells).coding.read(cells).to_list() == [[0, 1], [2], [2, 0], [1], [1], [], [], None, None]
     with pytest.raises(moim.MoimError, match="nearest: '배송 지연'"):
         with_coding(given, pl.Series("c", ["배송 지언"]))
+
+
+def test_no_edit_overrules_the_coding(tmp_path):
+    data = pl.concat([DATA, DATA.head(1)])
+    result = moim.open(moim.analyze(data, codebook=CODES, coded="mine", model="none").write(tmp_path))
+    coded = pl.col("row").is_in(data["mine"].fill_null("").str.len_chars().cast(bool).arg_true().to_list())
+    before = result.mentions.filter(coded)
+    result.add("Noise", words="music").reword("Staff", not_words="rude").correct(95, "Gadget")
+    assert result.mentions.filter(coded).equals(before)
+    assert (names_of(result.mentions, 99), "Staff" in names_of(result.mentions, 96)) == (["Noise"], False)
+    result.correct(0, "Price").rename({"Staff": "People"}).drop("Gadget")
+    assert (names_of(result.mentions, 0), names_of(result.mentions, 100)) == (["Price"], ["People"])
+
+
+def test_the_coding_of_new_rows_stands(tmp_path):
+    result = moim.analyze(DATA, codebook=CODES, coded="mine", model="none")
+    out = result.rename({"Staff": "People"}).add("Noise", words="music").write(tmp_path / "out")
+    texts = [f"The music was loud, {end}." for end in ("yes", "very", "alas", "really", "wow")]
+    new = pl.DataFrame({"text": texts, "Mine": ["Staff", "people", "Price; Noise", "none", None]})
+    wanted = [["People"], ["People"], ["Price", "Noise"], ["general comments"], ["Noise"]]
+    (tmp_path / "in").mkdir()
+    new.write_parquet(tmp_path / "in/a.parquet")
+    moim.assign_folder(moim.load(out), tmp_path / "in", tmp_path / "parts")
+    for mentions in (moim.append(out, new).mentions, pl.read_parquet(tmp_path / "parts/mentions/*.parquet")):
+        assert [names_of(mentions, row) for row in range(5)] == wanted
+    history = moim.open(out).reword("Price", words="loud")
+    assert [names_of(history.mentions, 100 + row) for row in range(4)] == wanted[:4]
+    assert names_of(history.undo().undo().add("Cars", words="parking").mentions, 102) == ["Price"]

@@ -6,25 +6,34 @@ import numpy as np
 import polars as pl
 
 from moim.codebook.mentions import Mentions
+from moim.codebook.recogniser import Recognition
 from moim.core.types import State
 from moim.features.encoding import Features
 from moim.features.text.cues import Cues
+from moim.tables import words
 from moim.tables.codings import Coding
 from moim.tables.table import Table
 
 
 @dataclass(frozen=True)
 class Overlay:
-    """A folder's partitions need it, and a saved model does not keep it."""
+    """A saved model keeps the way to read a coded column, and no suggested theme."""
 
     general: int  # the leaf of comments with no code
     coding: Coding | None
     suggested: Cues | None  # a leaf for each theme
 
-    def apply(self, mentions: Mentions, features: Features, table: Table) -> Mentions:
-        assert features.encoded is not None and features.texts is not None
-        if self.coding:
-            mentions = self._as_coded(mentions, self.coding.read(table.frame[self.coding.column]), features)
+    def apply(self, found: Recognition, features: Features, table: Table) -> Recognition:
+        """New rows need not have the coded column, and may head it in another case or spacing."""
+        columns = {words.key(name): name for name in table.frame.columns}
+        if self.coding and (column := columns.get(words.key(self.coding.column))):
+            codes = self.coding.read(table.frame.get_column(self.coding.column, default=table.frame[column]))
+            coded, mentions = codes.is_not_null().to_numpy(), self._as_coded(found.mentions, codes, features)
+            found = replace(found, mentions=mentions, outliers=found.outliers & ~coded, coded=coded)
+        return replace(found, mentions=self._with_themes(found.mentions, features))
+
+    def _with_themes(self, mentions: Mentions, features: Features) -> Mentions:
+        assert features.encoded is not None
         if self.suggested is None:
             return mentions
         comments = features.encoded

@@ -231,6 +231,8 @@ class Codebook:
     def _check(self) -> None:
         lines, count, drafted = self.fitted.mentions, self.fitted.count, self.coder.recogniser.n_leaves
         n_leaves = len(self.groupings["recommended"].of_leaf)
+        overlay = self.coder.overlay
+        coded = [overlay.general, *(overlay.coding.codes.values() if overlay.coding else ())] if overlay else []
         sound = (
             count.ndim == 1
             and count.min() >= 0 < count.sum()
@@ -239,6 +241,7 @@ class Codebook:
             and all(each.of_leaf.shape == (drafted,) for each in self.draft.values())
             and all(each.of_leaf.shape == (n_leaves,) for each in self.groupings.values())
             and all(rule.leaf < n_leaves for rule in self.rules)
+            and all(-1 <= leaf < drafted for leaf in coded)
             and (n_leaves == drafted or (n_leaves > drafted and bool(self.edits)))
             and self.draft.keys() <= self.groupings.keys()
             and self.level in self.groupings

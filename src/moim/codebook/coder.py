@@ -44,16 +44,17 @@ class Coder:
 
     def code(self, table: Table, vectors: Any = None) -> tuple[Features, Recognition]:
         features = encode(self.roles.typed(table), self.roles, self.encoder, vectors)
-        found = self.recogniser.recognise(features)
-        mentions = self.finished(features, table, found.mentions)
+        found = self.finished(features, table, self.recogniser.recognise(features))
+        mentions = found.mentions
         if self.rules and (corpus := self.corpus(features)):
             for rule in self.rules:
-                mentions = rule.apply(mentions, corpus, self.tone)
+                mentions = rule.apply(mentions, corpus, self.tone, found.coded)
         return features, replace(found, mentions=mentions)
 
-    def finished(self, features: Features, table: Table, mentions: Mentions) -> Mentions:
+    def finished(self, features: Features, table: Table, found: Recognition) -> Recognition:
         """The recogniser's mentions under the overlay, and with tones."""
-        return self.toned(features, self.overlay.apply(mentions, features, table) if self.overlay else mentions)
+        found = self.overlay.apply(found, features, table) if self.overlay else found
+        return replace(found, mentions=self.toned(features, found.mentions))
 
     def corpus(self, features: Features) -> Corpus | None:
         if features.encoded is None or features.texts is None or not isinstance(self.encoder, TextEncoder):

@@ -22,6 +22,7 @@ class Recognition:
     outliers: Array
     nearest: Array | None = None  # each row's nearest anchor, if there are anchors
     placement: Placement | None = None  # of the matrix's rows among them. It is large, and a result does not keep it
+    coded: Array | None = None  # which rows have the user's own coding, if any may. No rule of an edit moves them
 
     @property
     def empty(self) -> Array:
@@ -32,14 +33,19 @@ class Recognition:
         dates, ratings = (frame.get_column(name, default=None) if name else None for name in (roles.date, roles.rating))
         return Totals.of(self.mentions, empty=self.empty, outliers=self.outliers, dates=dates, ratings=ratings)
 
+    @property
+    def is_coded(self) -> Array:
+        return np.zeros(len(self.outliers), bool) if self.coded is None else self.coded
+
     def state(self) -> State:
         arrays = {"coordinates": np.nan_to_num(self.coordinates), "outliers": self.outliers, "nearest": self.nearest}
-        return {"mentions": vars(self.mentions), "empty": self.empty} | arrays
+        return {"mentions": vars(self.mentions), "empty": self.empty, "coded": self.coded} | arrays
 
     @classmethod
     def from_state(cls, state: State) -> "Recognition":
         coordinates = np.where(state["empty"][:, None], np.nan, state["coordinates"])
-        return cls(Mentions.of(**state["mentions"]), coordinates, state["outliers"], state["nearest"])
+        mentions = Mentions.of(**state["mentions"])
+        return cls(mentions, coordinates, state["outliers"], state["nearest"], coded=state.get("coded"))
 
 
 class Recogniser(Protocol):

@@ -19,6 +19,7 @@ from moim.features.mismatch import mismatches
 from moim.features.table import TableEncoder
 from moim.features.text.clauses import ones
 from moim.pipeline.choices import comparable
+from moim.pipeline.coded import as_drafted, with_current_names
 from moim.pipeline.languages import foreign_language
 from moim.pipeline.sources import Source
 from moim.results.descriptions import Describer, describe
@@ -30,14 +31,15 @@ _NAMED_MISMATCHES = 5
 
 def assign(codebook: Codebook, source: Source, options: Options) -> Run:
     by = comparable(codebook.coder.roles, options.by)
-    coder, sample = codebook.coder, source.sample()
+    coder, sample = with_current_names(codebook), source.sample()
     stage("Assigning rows")
     features, found = coder.code(sample.table, sample.vectors)
     stage("Looking for new themes")
     corpus, taught = coder.corpus(features), found.mentions
     for rule in codebook.rules if corpus else ():
         assert corpus
-        taught = rule.apply(taught, corpus, coder.tone)
+        taught = rule.apply(taught, corpus, coder.tone, found.coded)
+    found, corrections = as_drafted(found, codebook)
     theme, guides, problems = _find_themes(codebook, features, replace(found, mentions=taught))
     drifted = {} if problems or not corpus else _drifted(codebook, features, found, taught)
     found, n_themes = with_themes(found, features, theme, guides), int(theme.max(initial=-1)) + 1
@@ -64,6 +66,7 @@ def assign(codebook: Codebook, source: Source, options: Options) -> Run:
         inputs=source.inputs,
         positions=sample.positions,
         corpus=corpus,
+        corrections=corrections,
         counted_under=() if sample.is_whole else stamps(codebook.edits),
     )
 

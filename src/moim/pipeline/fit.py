@@ -64,7 +64,7 @@ def fit(source: Source, options: Options, given: Given | None = None) -> tuple[C
         else:
             draft = draft_topics(features, encoder, options)
         coder = Coder(roles, encoder, draft.recogniser, learn_tone(features, roles.rating), overlay=overlay)
-        found = replace(draft.found, mentions=coder.finished(features, sample.table, draft.found.mentions))
+        found = coder.finished(features, sample.table, draft.found)
         totals = found.totals(features.frame, roles)
         guides = {"stranded": draft.second_look.stranded} if look_again and draft.second_look else {}
         return replace(draft, found=found), coder, source.code(coder, totals, guides)
@@ -76,7 +76,8 @@ def fit(source: Source, options: Options, given: Given | None = None) -> tuple[C
         draft, coder, census = draft_and_code(features, look_again=False)
 
     stage("Naming the groups")
-    coder = replace(coder, overlay=None)
+    kept = replace(coder.overlay, suggested=None) if coder.overlay and coder.overlay.coding else None
+    coder = replace(coder, overlay=kept)
     found, fitted = replace(draft.found, placement=None), census.totals.undated()
     leaf_sizes = fitted.rows_in(fitted.mentions, draft.recogniser.n_leaves, main=True)
     numbered = {level: grouping.by_size(leaf_sizes) for level, grouping in draft.levels.items()}

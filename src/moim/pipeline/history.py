@@ -12,7 +12,7 @@ from moim.core.errors import MoimError
 from moim.core.types import Array
 from moim.describe.facts import Description
 from moim.results.descriptions import Described, Plane
-from moim.results.run import Run
+from moim.results.run import Correction, Run
 from moim.tables import words
 from moim.tables.cells import as_text
 from moim.tables.stack import joined_column
@@ -82,11 +82,18 @@ def appended(history: Run, latest: Run, codebook: Codebook) -> Run:
     table = _stacked(history.table, replace(latest.table, frame=cells))
     frame, a, b = history.roles.typed(table), history.found, latest.found
     mentions = Mentions.joined([a.mentions, renumbered(b.mentions, n_old)])
+    coordinates, coded = np.vstack([a.coordinates, b.coordinates]), np.append(a.is_coded, b.is_coded)
+    corrections = dict(history.corrections)
+    for stamp, new in latest.corrections.items():
+        old = corrections.get(stamp, Correction(new.rows[:0], new.mentions[new.rows[:0]]))
+        lines = Mentions.joined([old.mentions, renumbered(new.mentions, n_old)])
+        corrections[stamp] = replace(old, rows=np.append(old.rows, new.rows + n_old), mentions=lines)
     return replace(
         history,
         table=table,
         frame=frame,
-        found=Recognition(mentions, np.vstack([a.coordinates, b.coordinates]), np.append(a.outliers, b.outliers)),
+        found=Recognition(mentions, coordinates, np.append(a.outliers, b.outliers), coded=coded),
+        corrections=corrections,
         totals=history.totals + replace(latest.totals, mentions=renumbered(latest.totals.mentions, 0)),
         descriptions=Described({level: described(level) for level in codebook.draft}, Plane(None)),
         fit=None,

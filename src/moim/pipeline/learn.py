@@ -181,7 +181,11 @@ def _take_rows(result: Result[Any], then: Codebook, frame: pl.DataFrame) -> Iter
     if not wanted:
         return
     before, names = result.run.found.mentions.at(model.grouping, model.level), model.grouping.names
-    editing.correct(run, model, {row: [names[each] for each in topics] for row, topics in wanted.items()})
+    of_comment, inverse = {run.corpus.inverse[row]: topics for row, topics in wanted.items()}, run.corpus.inverse
+    # The line that was typed over may be that of any copy, also a coded one.
+    copies = np.flatnonzero(run.found.is_coded & np.isin(inverse, list(of_comment))).tolist()
+    listed = {row: of_comment[inverse[row]] for row in copies} | wanted
+    editing.correct(run, model, {row: [names[each] for each in topics] for row, topics in listed.items()})
     for row, topics in list(wanted.items())[:_LISTED]:
         old_names = [names[each] for each in before.take(np.array([row])).group if each >= 0]
         text = " ".join(written["text"][row].split())

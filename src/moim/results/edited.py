@@ -20,7 +20,8 @@ from moim.results.run import Run, stamps
 
 # The mentions after this many of the latest edits are kept, so that an edit or its undoing takes one step.
 _REMEMBERED = 4
-# After these edits of the user's own, a corrected comment may have other topics. No other edit touches it.
+# After these edits of the user's own, a corrected comment may have other topics. No other edit touches it, and no
+# rule of any edit touches a coded one.
 _OVERRULING = ("add", "adopt", "split")
 
 
@@ -40,11 +41,12 @@ class Amended:
             lines = replace(mentions, group=np.where(own, correction.adopted[1], mentions.group).astype(np.int32))
             lines = replace(lines, theme=np.where(own, -1, mentions.theme).astype(np.int32))
             mentions = Mentions.joined([lines[own], lines[~own]])
-        elif correction:
+        if correction and len(correction.rows):
             corrected = corrected | np.isin(np.arange(len(corrected)), correction.rows)
             mentions = Mentions.joined([correction.mentions, mentions[~np.isin(mentions.row, correction.rows)]])
+        spared = run.found.is_coded | (corrected & (edit.action not in _OVERRULING))
         for rule in edit.rules:
-            mentions = rule.apply(mentions, run.corpus, tone, None if edit.action in _OVERRULING else corrected)
+            mentions = rule.apply(mentions, run.corpus, tone, spared)
         return Amended(mentions, corrected, adopted)
 
 

@@ -226,7 +226,7 @@ def position(grouping: Grouping, group: int | str) -> int:
 
 
 def correct(run: Run, codebook: Codebook, wanted: Mapping[Any, Any]) -> None:
-    """`wanted` has the topics of some rows. A row's copies get them too, unless they are listed themselves."""
+    """`wanted` has the topics of some rows. A row's copies get them too, unless they are listed or coded."""
     corpus, outline, grouping = _corpus(run, "Correcting a row"), codebook.outline(), codebook.grouping
     topics: dict[int, list[int]] = {}
     for row, given in wanted.items():
@@ -240,7 +240,7 @@ def correct(run: Run, codebook: Codebook, wanted: Mapping[Any, Any]) -> None:
         raise MoimError("There is no row to correct. Give one or more positions.")
     state = amended(run, codebook.edits, codebook.coder.tone)
     of_comment = {int(corpus.inverse[row]): each for row, each in topics.items()}
-    rows = np.flatnonzero(np.isin(corpus.inverse, list(of_comment)))
+    rows = np.union1d(np.flatnonzero(np.isin(corpus.inverse, list(of_comment)) & ~run.found.is_coded), list(topics))
     comments, old = corpus.encoded(rows), state.mentions.take(rows)
     old = old[(old.group >= 0) & np.isin(old.level, (EVERY_LEVEL, LEVELS.index(codebook.level)))]
     topic_of, bounds = grouping.of_leaf[old.group], np.searchsorted(old.row, np.arange(len(rows) + 1))
