@@ -92,3 +92,27 @@ def test_the_coding_of_new_rows_stands(tmp_path):
     history = moim.open(out).reword("Price", words="loud")
     assert [names_of(history.mentions, 100 + row) for row in range(4)] == wanted[:4]
     assert names_of(history.undo().undo().add("Cars", words="parking").mentions, 102) == ["Price"]
+
+
+def test_a_result_s_codebook_starts_the_next_analysis(fitted, comments, tmp_path):
+    start = fitted("korean").rename({0: "=느린 배송"})
+    for kind in ("csv", "xlsx"):
+        assert read_codebook(start.write(tmp_path / kind, kind) / f"codebook.{kind}") == read_codebook(start.codebook)
+    again = moim.analyze(comments.head(600), codebook=tmp_path / "xlsx/codebook.xlsx", model="none")
+    assert set(again.codebook["name", "parent"].rows()) == set(start.codebook["name", "parent"].rows())
+    assert (again.rows["group_name"] == start.rows["group_name"].head(600)).mean() > 0.6
+
+
+def test_a_codebook_run_is_edited_and_learnt(comments, tmp_path):
+    codes = {"배송": "배송이 늦음", "가격": "가격이 비쌈"}
+    result = moim.open(moim.analyze(comments.head(600), codebook=codes, model="none").write(tmp_path, "csv"))
+    start, (first, second) = result.mentions, result.run.themes[:2]
+    result.add("쿠폰 사용", words="쿠폰").split("배송", words="택배", name="택배사").correct(0, "가격").adopt(first)
+    assert (result.groups.filter(pl.col("name").is_in(["쿠폰 사용", "택배사", first]))["mentions"] > 0).sum() == 3
+    result = moim.open(result.write(tmp_path, "csv"))
+    assert moim.open(tmp_path).undo().undo().undo().undo().mentions.equals(start)
+    more = pl.DataFrame({"name": [second, "기타"]})
+    lines = pl.concat([result.codebook, more], how="diagonal").with_columns(pl.col("name").replace("가격", "값"))
+    lines.rename({"name": "이름", "words": "키워드"}).write_csv(tmp_path / "codebook.csv")
+    assert [line.split()[0] for line in moim.learn(tmp_path)] == ["Renamed", "Adopted"]
+    assert names_of(moim.open(tmp_path).mentions, 0)[-1] == "값"

@@ -72,7 +72,7 @@ def assign(codebook: Codebook, source: Source, options: Options) -> Run:
 
 
 def _drifted(codebook: Codebook, features: Features, found: Recognition, taught: Mentions) -> dict[int, str]:
-    """A note for each topic whose comments have changed. Wording is of the drafted leaves, at both times."""
+    """A note for each topic whose comments have changed. Centroids are of the drafted leaves, at both times."""
     grouping, cosines, ratings = codebook.grouping, None, features.column(codebook.coder.roles.rating)
     if codebook.wording:
         now = Centroids.of(features, found.mentions, codebook.coder.recogniser.n_leaves)

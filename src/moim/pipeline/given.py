@@ -28,6 +28,10 @@ _HEADERS = {
 }
 _BROAD = re.compile("^(category|theme|topic|카테고리|분류|구분|유형|중분류)$")  # beside a name, its parent
 _NUMBERED = re.compile(r"[A-Za-z]{0,3}[-_ ]?\d[\d.-]*")
+_WORDS = r"[,;|\n、，]|\s/\s"
+_SEPARATORS = {"words": _WORDS, "not_words": _WORDS, "examples": r"[|\n]"}
+
+Line = dict[str, Any]  # a codebook's cells by their kind, of the kinds that it has
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class Given:
     aliases: Sequence[Sequence[str]] = ()  # each code's further spellings in a coded column, such as its number
     other_aliases: Sequence[str] = ()
     coding: Coding | None = None
+    lines: Sequence[Line] = ()  # as the file has them, for `moim learn`, to which a repeated name is a merge
 
 
 def _kinds(frame: pl.DataFrame) -> dict[str, str]:
@@ -59,6 +64,9 @@ def _kinds(frame: pl.DataFrame) -> dict[str, str]:
 def _cells(column: pl.Series) -> list[str]:
     is_list = column.dtype.is_nested() or column.dtype == pl.Object
     cells = (coded_cells(column) if is_list else as_text(column)).fill_null("")
+    cells = cells.str.replace(r"^'(\s*[=+\-@＝＋－＠])", "$1").str.replace_all(
+        "\r\n", "\n"
+    )  # as CSV files guard formulas
     return ["" if (cell := unicodedata.normalize("NFC", each).strip()) == "-" else cell for each in cells]
 
 
@@ -66,7 +74,7 @@ def _items(cell: str, separators: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(item for part in re.split(separators, cell) if (item := part.strip(" \r\"'“”•"))))
 
 
-def _columns(source: Any) -> dict[str, list[str]]:
+def _lines(source: Any) -> list[Line]:
     if isinstance(source, Mapping) and all(isinstance(value, str) for value in source.values()):
         source = {"name": list(source), "description": list(source.values())}
     try:
@@ -81,26 +89,31 @@ def _columns(source: Any) -> dict[str, list[str]]:
             f"The codebook has no column of names: its first row is {', '.join(map(repr, frame.columns[:8]))}. "
             "Head the names with 'name' or '이름', and any descriptions with 'description' or '설명'."
         )
-    columns = {kind: _cells(frame[kinds[kind]]) if kind in kinds else [""] * frame.height for kind in _HEADERS}
-    written = [parent for parent in columns["parent"] if parent]
+    columns: dict[str, list[Any]] = {kind: _cells(frame[column]) for kind, column in kinds.items()}
+    written = [parent for parent in columns.get("parent", ()) if parent]
     before_names = "parent" in kinds and frame.columns.index(kinds["parent"]) < frame.columns.index(kinds["name"])
     if before_names and len(set(written)) == len(written):  # an outline, or merged cells: each is written once
         columns["parent"] = pl.Series(columns["parent"]).replace("", None).forward_fill().fill_null("").to_list()
-    return columns
+    for kind in columns.keys() & {"name", "parent"}:
+        columns[kind] = [" ".join(cell.split()) for cell in columns[kind]]
+    for kind in columns.keys() & _SEPARATORS:
+        columns[kind] = [_items(cell, _SEPARATORS[kind]) for cell in columns[kind]]
+    if code_key(kinds.get("number", "")) == "number":  # under another header, they are the user's numbers
+        columns["group"] = columns["number"]
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True) if any(cells)]
 
 
 def read_codebook(source: Any) -> Given:
     """From a path, a frame, a list of names, or a dict from names to descriptions."""
-    columns, other, lines = _columns(source), "", dict[tuple[str, str], tuple[Code, str]]()
+    read, other, lines = _lines(source), "", dict[tuple[str, str], tuple[Code, str]]()
     others: list[str] = []
-    for cells in zip(*columns.values(), strict=True):
-        row = dict(zip(columns, cells, strict=True))
-        name, parent = (" ".join(row[kind].split()) for kind in ("name", "parent"))
+    for line in read:
+        row: Line = dict.fromkeys(_HEADERS, "") | dict.fromkeys(_SEPARATORS, ()) | line
+        name, parent = row["name"], row["parent"]
         if is_catch_all(name) and (not parent or is_catch_all(parent)):
             other, others = other or name, [*others, *filter(None, [row["number"]])]
         elif code_key(name):
-            words, not_words = (_items(row[kind], r"[,;|\n、，]|\s/\s") for kind in ("words", "not_words"))
-            code = Code(name, row["description"], words, not_words, _items(row["examples"], r"[|\n]"), parent)
+            code = Code(name, row["description"], row["words"], row["not_words"], row["examples"], parent)
             if old := lines.get(key := (code_key(parent), code_key(name))):  # a row for each word or example
                 kinds = "words", "not_words", "examples"
                 lists: Any = {kind: tuple(dict.fromkeys(vars(old[0])[kind] + vars(code)[kind])) for kind in kinds}
@@ -115,7 +128,7 @@ def read_codebook(source: Any) -> Given:
         shared = parent and (uses[name] > 1 or is_catch_all(code.name))
         codes.append(replace(code, name=whole if shared else code.name, parent=parents.setdefault(parent, code.parent)))
         aliases.append([number, f"{number} {code.name}"] * bool(number) + [whole] * bool(parent))
-    return Given(codes, other, aliases, others)
+    return Given(codes, other, aliases, others, lines=read)
 
 
 def with_coding(given: Given | None, column: pl.Series) -> Given:

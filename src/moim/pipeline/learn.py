@@ -12,6 +12,7 @@ import polars as pl
 from moim.codebook.codebook import Codebook
 from moim.core.errors import MoimError
 from moim.core.progress import notice, stage
+from moim.pipeline.given import Line, read_codebook
 from moim.results import editing
 from moim.results.edited import edited
 from moim.results.folder import changed_tables, written_format
@@ -20,14 +21,13 @@ from moim.results.rows import added_columns, beside, codebook_frame
 from moim.results.run import RUN_FILE, Run, as_written
 from moim.tables import words
 from moim.tables.cells import as_text
+from moim.tables.codings import is_catch_all
 from moim.tables.read import as_table
 
 _WORDING = ("description", "words", "not_words", "examples")
 # The columns of the rows file that say a comment's topics, by number and by name.
 _SLOTS = (("group", "group_name"), ("second_group", "second_group_name"))
 _LISTED = 20
-
-Line = dict[str, Any]
 
 
 def learn_folder(result: Result[Any], folder: Path, lang: str | None) -> list[str]:
@@ -43,7 +43,7 @@ def learn_folder(result: Result[Any], folder: Path, lang: str | None) -> list[st
             raise MoimError(f"Both {' and '.join(names)} were changed in {folder}. Move one of them away.")
         for name in names:
             try:
-                changes += take_in(working, then, _read(folder / name))
+                changes += take_in(working, then, folder / name)
             except MoimError as error:
                 raise MoimError(f"{folder / name}: {error} Nothing was changed.") from error
     if others := [name for name in changed if not name.startswith(("codebook.", "rows."))]:
@@ -66,26 +66,25 @@ def _plain(column: pl.Series) -> pl.Series:
 
 
 def _wording(line: Line) -> dict[str, Any]:
-    """Those of a codebook line's cells that it has, in a form that spacing does not change."""
-    given = editing.code("", **{key: line.get(key) for key in _WORDING})
-    return {key: getattr(given, key) for key in _WORDING if key in line}
+    return {key: line[key] for key in _WORDING if key in line}
 
 
-def _take_codebook(result: Result[Any], then: Codebook, frame: pl.DataFrame) -> Iterator[str]:
+def _take_codebook(result: Result[Any], then: Codebook, path: Path) -> Iterator[str]:
     """A line belongs to the topic of its number, or without one to that of its name. Lines of one name are merged."""
-    frame = frame.rename(lambda name: name.strip().lower())
-    if "name" not in frame:
-        raise MoimError("It has no column called name. Put it back.")
-    written = {line["number"]: line for line in pl.DataFrame([*map(_plain, codebook_frame(then))]).to_dicts()}
+    lines, written = (
+        read_codebook(path).lines,
+        {line["group"]: line for line in read_codebook(codebook_frame(then)).lines},
+    )
     number_of = {line["name"]: number for number, line in written.items()}
-    lines = [line for line in frame.to_dicts() if any(line.values())]
     if not all(line["name"] for line in lines):
         raise MoimError("A line has no name. Give it one, or delete the line to drop its topic.")
     kept: dict[str, Line] = {}
     new: list[Line] = []
     # Of a line and a copy that was made into a new topic, the one with the old name keeps the number.
-    for line in sorted(lines, key=lambda line: number_of.get(line["name"]) != line.get("number")):
-        number = line["number"] if line.get("number") in written else number_of.get(line["name"])
+    for line in sorted(lines, key=lambda line: number_of.get(line["name"]) != line.get("group")):
+        number = line["group"] if line.get("group") in written else number_of.get(line["name"])
+        if number is None and is_catch_all(line["name"]) and is_catch_all(line.get("parent") or line["name"]):
+            continue  # the general group, which needs no line
         if number is None or number in kept:
             new.append(line)
         else:
@@ -157,13 +156,13 @@ def _position(now: Codebook, then: Codebook, name: str) -> int:
     return int(now.grouping.of_leaf[leaf]) if leaf < now.n_leaves else editing.position(now.grouping, name)
 
 
-def _take_rows(result: Result[Any], then: Codebook, frame: pl.DataFrame) -> Iterator[str]:
+def _take_rows(result: Result[Any], then: Codebook, path: Path) -> Iterator[str]:
     """A row is known by its comment, so the file's order and any missing rows do not matter."""
     run, model = result.drafted, result.model
     if run.corpus is None:
         notice("A table's rows cannot be corrected, so the rows file is written anew.")
         return
-    written, typed = _as_written(run, then, frame)
+    written, typed = _as_written(run, then, _read(path))
     wanted: dict[int, list[int]] = {}
     mentions = result.run.found.mentions.at(model.grouping, model.level)
     for line in _changed_lines(written, typed):
