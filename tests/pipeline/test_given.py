@@ -116,3 +116,10 @@ def test_a_codebook_run_is_edited_and_learnt(comments, tmp_path):
     lines.rename({"name": "이름", "words": "키워드"}).write_csv(tmp_path / "codebook.csv")
     assert [line.split()[0] for line in moim.learn(tmp_path)] == ["Renamed", "Adopted"]
     assert names_of(moim.open(tmp_path).mentions, 0)[-1] == "값"
+
+
+def test_numbers_may_have_a_point_and_names_may_not_be_lost():
+    lines = pl.DataFrame({"number": ["1.0"], "name": ["Price"], "words": ["cost"], "parent": ["Shop"]})
+    assert read_codebook(lines).lines[0]["group"] == "1"
+    with pytest.raises(moim.MoimError, match="no column of names"):
+        read_codebook(lines.drop("name"))

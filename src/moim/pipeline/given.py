@@ -84,6 +84,8 @@ def _lines(source: Any) -> list[Line]:
     frame, kinds = table.frame, _kinds(table.frame)
     if frame.columns == ["text"]:  # a plain list
         kinds = {"name": "text"}
+    if {"number", "words"} <= set(frame.columns) and kinds.get("name") in ("parent", "number"):
+        del kinds["name"]  # moim's own codebook, whose parents must not pass for its topics
     if "name" not in kinds:
         raise MoimError(
             f"The codebook has no column of names: its first row is {', '.join(map(repr, frame.columns[:8]))}. "
@@ -98,6 +100,8 @@ def _lines(source: Any) -> list[Line]:
         columns[kind] = [" ".join(cell.split()) for cell in columns[kind]]
     for kind in columns.keys() & _SEPARATORS:
         columns[kind] = [_items(cell, _SEPARATORS[kind]) for cell in columns[kind]]
+    if "number" in columns:
+        columns["number"] = [cell.removesuffix(".0") for cell in columns["number"]]
     if code_key(kinds.get("number", "")) == "number":  # under another header, they are the user's numbers
         columns["group"] = columns["number"]
     return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True) if any(cells)]
