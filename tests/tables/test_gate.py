@@ -82,7 +82,7 @@ def test_people_are_told_by_their_values(kind):
     column = {"a": repeated(PEOPLE[kind])}
     assert used(column | SIZES) == set(SIZES)
     assert used(column | {"내용": COMMENTS}) == {"내용"}
-    assert choose_roles(as_table(column | SIZES), columns=["a", "size"]).features == ("a", "size")
+    assert used(column | SIZES, columns=["a", "size"]) == {"a", *SIZES}
     assert used(column | SIZES, columns=["size"]) == set(SIZES)  # the other columns describe, but not this one
     assert "a" in used(column | SIZES, label="a")
 

@@ -112,6 +112,8 @@ class Roles:
     @classmethod
     def from_state(cls, state: State) -> "Roles":
         columns = tuple(Column(**column) for column in state["columns"])
+        if any(column.form not in ("", "rating") and column.kind != "category" for column in columns):
+            raise ValueError("a column's form does not fit its kind")
         numbers = (column.name for column in columns if (column.role, column.kind) == ("context", "number"))
         named = next((name for name in numbers if _RATING_OF_OLD_MODELS.search(words.key(name))), None)
         return cls(columns, state.get("rating", named))
