@@ -2,8 +2,10 @@ import itertools
 
 import polars as pl
 import pytest
+from rich.console import Console
 
 import moim
+from moim.cli.findings import findings
 from moim.pipeline.given import read_codebook, with_coding
 
 OPENINGS = ["The price is too high", "The staff were rude", "The zorb broke", "Parking was hard", "The music was loud"]
@@ -123,3 +125,19 @@ def test_numbers_may_have_a_point_and_names_may_not_be_lost():
     assert read_codebook(lines).lines[0]["group"] == "1"
     with pytest.raises(moim.MoimError, match="no column of names"):
         read_codebook(lines.drop("name"))
+
+
+@pytest.mark.parametrize(
+    ("coded", "english", "korean"), [("mine", "agree well", "잘 맞습니다"), (None, "Too few", "검증하지 못했")]
+)
+def test_the_verdict_is_about_the_codes(coded, english, korean, tmp_path):
+    result = moim.analyze(DATA if coded else TEXTS, codebook=CODES, coded=coded, model="none")
+    with (console := Console(width=300)).capture() as captured:
+        console.print(*findings(result))
+    en, ko = (result.report(tmp_path / f"{lang}.html", lang).read_text("utf-8") for lang in ("en", "ko"))
+    assert english in captured.get() and english in en and korean in ko
+    assert "beat chance" not in en and "than chance" not in en and "우연보다" not in ko and "shuffled" not in en
+    assert ("Quality" in captured.get()) == ("</b>Quality<" in en) == ("</b>일치도<" in ko) == bool(coded)
+    if coded:
+        quality = f"{result.groups.filter(name='Staff')['quality'].item():.2f}"
+        assert quality in captured.get() and f"<b>{quality}</b>Quality" in en

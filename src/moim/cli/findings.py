@@ -31,8 +31,8 @@ _MARKS = {
 def findings(result: Result) -> Iterator[RenderableType]:
     """The paragraphs to print."""
     nouns = strings("en")["nouns"]["table" if result.run.roles.text is None else "text"]
-    yield _verdict(result, nouns) if result.run.fit else _changes(result, nouns)
     data = report_data(result.run, result.model)
+    yield _verdict(result, nouns, data.verdict_key) if result.run.fit else _changes(result, nouns)
     if sentences := brief(data, data.main, Words(data, "en")).sentences:
         yield Text("\n").join(plain(redact(sentence)) for sentence in sentences)
     facts = Table.grid(padding=(0, 2))
@@ -49,12 +49,12 @@ def _count(n: int, nouns: dict[str, str], noun: str) -> str:
     return f"{n:,} {nouns[noun if n == 1 else f'{noun}s']}"
 
 
-def _verdict(result: Result, nouns: dict[str, str]) -> Text:
+def _verdict(result: Result, nouns: dict[str, str], key: str | None) -> Text:
     words, verdict = strings("en")["page"], result.verdict
     groups = _count(sum(not topic.general for topic in result.model.grouping.topics), nouns, "group")
     rows = _count(result.run.totals.n_rows, nouns, "row")
     found = f"No real {nouns['groups']} in {rows}." if verdict == "none" else f"{groups} in {rows}."
-    advice = words[f"advice_{verdict}"].format(**nouns)
+    advice = words[f"advice_{key}"].format(**nouns)
     return Text.assemble((f"Verdict: {verdict}. ", _VERDICT_STYLES[verdict]), (found, "bold"), "\n", advice)
 
 
@@ -95,6 +95,7 @@ def groups_table(groups: pl.DataFrame, moves: Sequence[int] = (), limit: int | N
     figures["money_share"] = "Money", percent
     figures = {"stability": ("Stability", "{:.2f}".format), "negative": ("Complaints", "{:,}".format), **figures}
     figures["impact"] = "Impact", signed
+    figures["quality"] = "Quality", "{:.2f}".format
     figures = {name: shown for name, shown in figures.items() if name in groups}
     if "share_before" in figures or "negative" in figures:
         del figures["stability"]

@@ -81,6 +81,8 @@ def verdict_sentence(data: ReportData, level: Level, t: Words) -> str:
     k_given = data.evidence is not None and data.evidence.k_given
     told = data.verdict != "none" and (k_given or level.key != "recommended" or len(level.groups) == 1)
     found = sum(not group.general for group in level.groups)
+    if data.evidence and data.evidence.codes:
+        return t("headline_codes", found, total=t("n_rows", data.n_grouped))
     return t(f"{'told' if told else 'headline'}_{data.verdict}", found, total=t("n_rows", data.n_grouped))
 
 

@@ -18,6 +18,7 @@ class Group:
     size: int  # the rows that mention it
     number: int | None = None  # as the user knows it, where a merge has left gaps; otherwise its position
     stability: float | None = None
+    quality: float | None = field(default=None, kw_only=True)  # of a user's code: kappa on held-back coded comments
     parent: int | None = None  # its group in the next coarser level
     general: bool = False  # it holds what says nothing specific: listed last, and not a finding
     words: Sequence[str] = ()  # that put a comment in it
@@ -98,6 +99,7 @@ class Evidence:
     members: Sequence[Score] = ()
     scores: Mapping[int, float] = field(default_factory=dict)  # number of groups -> score
     shuffled: bool = field(default=False, kw_only=True)  # that data was the same words, shuffled among the comments
+    codes: str | None = field(default=None, kw_only=True)  # of a user's codes: "clear", "weak" or "unchecked"
     k_given: bool = False  # the user chose the number of groups
     variance: Sequence[float] = ()  # share explained by each principal axis
     loadings: Mapping[str, Sequence[float]] = field(default_factory=dict)  # feature -> weight on the first two axes
@@ -128,6 +130,11 @@ class ReportData:
     @property
     def verdict(self) -> str | None:
         return self.evidence.verdict if self.evidence else self.verdict_before
+
+    @property
+    def verdict_key(self) -> str | None:
+        """Of the verdict's words. A user's codes are tested against their coding, and not against chance."""
+        return f"codes_{self.evidence.codes}" if self.evidence and self.evidence.codes else self.verdict
 
     @property
     def n_grouped(self) -> int:

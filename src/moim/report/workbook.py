@@ -94,7 +94,8 @@ def _summary(book: Any, data: ReportData, found: Brief, t: Words) -> Sheet:
     verdict = verdict_sentence(data, data.main, t) if data.evidence else t("n_rows", data.n_grouped)
     sheet.sheet.set_portrait()
     sheet.line([found.headline or verdict], TITLE)
-    said = [data.source, t(f"verdict_{data.verdict}"), *[verdict] * bool(found.headline), t(f"advice_{data.verdict}")]
+    key = data.verdict_key
+    said = [data.source, t(f"verdict_{key}"), *[verdict] * bool(found.headline), t(f"advice_{key}")]
     sheet.line([" · ".join(said)], NOTE)
     for sentence in (*data.mismatches, *found.sentences):
         sheet.line([sentence])
@@ -172,7 +173,8 @@ def _groups(book: Any, data: ReportData, found: Brief, t: Words) -> None:
         columns[t("mean_of", column=rated.column)] = [Cell(rating and rating.inside, MEAN) for rating in ratings]
         columns[t("impact")] = [Cell(getattr(findings.get(i), "impact", None), SIGNED) for i, _ in groups]
         columns[t("margin")] = [Cell(getattr(findings.get(i), "margin", None), MEAN) for i, _ in groups]
-    columns[t("stability")] = [Cell(group.stability, MEAN) for _, group in groups]
+    measure = "quality" if data.evidence and data.evidence.codes else "stability"
+    columns[t(measure)] = [Cell(getattr(group, measure), MEAN) for _, group in groups]
     if found.moves:
         told = [[move_sentence(move, group, t) for move in found.moves if move.group == i] for i, group in groups]
         columns[t("change")] = [Cell(" ".join(each) or None, {"indent": 1}) for each in told]

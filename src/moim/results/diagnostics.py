@@ -51,6 +51,11 @@ class Diagnostics:
     quality: Sequence[float | None] = ()  # of each leaf that is a user's code: kappa on held-back coded comments
     code_next: Sequence[int] = ()  # the rows most worth coding
 
+    def quality_in(self, grouping: Grouping) -> list[float | None]:
+        """Of each topic that is still just one of the user's codes."""
+        leaves = (np.flatnonzero(grouping.of_leaf == i) for i in range(len(grouping)))
+        return [self.quality[own[0]] if len(own) == 1 and own[0] < len(self.quality) else None for own in leaves]
+
     def scoreboard(
         self, grouping: Grouping, main: Array, nearest: Array | None, label: pl.Series | None
     ) -> list[Score]:

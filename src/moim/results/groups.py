@@ -96,11 +96,13 @@ def groups(run: Run, codebook: Codebook) -> list[Group]:
     topics, figures = codebook.grouping.topics, _figures(run, codebook)
     parents, before, unknown = codebook.parents(), codebook.groups["share"], codebook.uncounted()
     rated = [None] * len(topics) if run.fit else _ratings(codebook, codebook.fitted, len(topics))
+    quality = run.fit.diagnostics.quality_in(codebook.grouping) if run.fit else [None] * len(topics)
     known = [
         replace(
             group,
             **{key: getattr(topic, key) for key in ("number", "name", "stability", "words", "general")},
             parent=parents[i] if parents and run.fit else None,
+            quality=quality[i],
             share_before=None if run.fit or unknown[i] else before[i],
             rating_before=earlier.inside if (earlier := rated[i]) else None,
             trend=replace(group.trend, shift=None, spike=None) if topic.general and group.trend else group.trend,
@@ -169,6 +171,7 @@ def report_data(run: Run, codebook: Codebook) -> ReportData:
             command=shell_command([*words, "--level", codebook.level]) if table.format else "model.assign(data)",
         )
     options, diagnostics, plane = run.fit.options, run.fit.diagnostics, run.descriptions.plane
+    checked = any(kappa is not None for kappa in diagnostics.quality)
     evidence = Evidence(
         verdict=codebook.verdict,
         structure=diagnostics.structure,
@@ -176,6 +179,7 @@ def report_data(run: Run, codebook: Codebook) -> ReportData:
         members=scoreboard(run, codebook),
         scores=diagnostics.scores,
         shuffled=not isinstance(encoder := codebook.coder.encoder, TableEncoder) and not encoder.needs_vectors,
+        codes=codebook.verdict if checked else "unchecked" if diagnostics.quality else None,
         k_given=options.n_groups is not None,
         variance=plane.variance,
         loadings=plane.loadings,

@@ -52,9 +52,7 @@ def groups_frame(run: Run, codebook: Codebook) -> pl.DataFrame:
         parents, themes = [coarser.topics[parent] for parent in codebook.parents()], [None] * len(run.themes)
         more["parent"] = [*(parent.number for parent in parents), *themes]
         more["parent_name"] = [*(parent.name for parent in parents), *themes]
-    if run.fit and (quality := run.fit.diagnostics.quality):  # of the topics that are still one of the user's codes
-        leaves = (np.flatnonzero(grouping.of_leaf == i) for i in range(len(listed)))
-        more["quality"] = [quality[own[0]] if len(own) == 1 and own[0] < len(quality) else None for own in leaves]
+    more["quality"] = [group.quality for group in listed]
     if any(ratings := [group.ratings[0] if group.ratings else None for group in listed]):
         more["rating"] = [rating and rating.inside for rating in ratings]
         more["rating_before"] = [group.rating_before for group in listed]
