@@ -8,6 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import moim
+from moim.results.groups import report_data
 
 SUBJECTS = [
     ["the delivery was late", "shipping was quick", "the courier lost my delivery"],
@@ -138,6 +139,13 @@ def test_an_append_that_is_refused_adds_no_row(get, tmp_path):
     with pytest.raises(moim.MoimError, match="is empty"):
         moim.append(tmp_path, ["", "..."])
     assert (tmp_path / "rows.moim").read_bytes() == before
+
+
+def test_a_drop_does_not_make_a_report_speak_of_words(get):
+    def by_words(result):
+        return report_data(result.run, result.model).by_words
+
+    assert by_words(get("reviews")) and not by_words(get("table").drop(0))
 
 
 def test_words_come_and_go(get):

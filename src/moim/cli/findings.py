@@ -38,7 +38,7 @@ def findings(result: Result) -> Iterator[RenderableType]:
     facts = Table.grid(padding=(0, 2))
     facts.add_column(style="dim", no_wrap=True)
     facts.add_column(overflow="fold")
-    for title, fact in _facts(result, nouns):
+    for title, fact in _facts(result, nouns, by_words=data.by_words):
         facts.add_row(title, plain(fact))
     if facts.row_count:
         yield facts
@@ -67,7 +67,7 @@ def _changes(result: Result, nouns: dict[str, str]) -> Text:
     return Text.assemble((doubt, _VERDICT_STYLES["none"]), (found, "bold"))
 
 
-def _facts(result: Result, nouns: dict[str, str]) -> Iterator[tuple[str, str]]:
+def _facts(result: Result, nouns: dict[str, str], *, by_words: bool) -> Iterator[tuple[str, str]]:
     run, totals = result.run, result.run.totals
     if run.fit:
         consensus = scoreboard(run, result.model)[0]
@@ -78,9 +78,7 @@ def _facts(result: Result, nouns: dict[str, str]) -> Iterator[tuple[str, str]]:
         yield "Levels", ", ".join(f"{level} {count}{shown.get(level, '')}" for level, count in result.levels.items())
     if totals.n_outliers:
         far = "far from every" if run.fit else "that fit no known"
-        fate = f"{far} {nouns['group']}, kept in the nearest"
-        if any(topic.words or topic.general for topic in result.model.grouping.topics):
-            fate = "of substance that no topic covers"
+        fate = "of substance that no topic covers" if by_words else f"{far} {nouns['group']}, kept in the nearest"
         yield "Outliers", f"{_count(totals.n_outliers, nouns, 'row')} {fate}"
     if totals.n_empty:
         yield "Empty", f"{_count(totals.n_empty, nouns, 'row')}, kept with group -1"

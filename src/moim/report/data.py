@@ -126,6 +126,7 @@ class ReportData:
     command: str = ""  # a shell command or Python call that repeats the run
     notes: Sequence[str] = ()
     language: str = "en"  # of the data; the interface follows it by default
+    by_words: bool = False  # a comment is in a topic by what it says, and not by being nearest to it
 
     @property
     def verdict(self) -> str | None:
@@ -145,11 +146,6 @@ class ReportData:
     def is_sample(self) -> bool:
         """Whether `rows` are only some of the input's."""
         return len(self.main.labels) < self.n_rows
-
-    @property
-    def by_words(self) -> bool:
-        """Whether a comment is in a topic by what it says, and not by being nearest to it."""
-        return any(group.words or group.general for group in self.main.groups)
 
     @property
     def main(self) -> Level:

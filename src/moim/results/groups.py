@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
+from moim.codebook.by_cues import CueRecogniser
 from moim.codebook.codebook import Codebook
 from moim.codebook.mentions import Mentions, Totals
 from moim.core.errors import MoimError
@@ -158,6 +159,7 @@ def report_data(run: Run, codebook: Codebook) -> ReportData:
         level=codebook.level,
         notes=run.notes,
         language=codebook.coder.language,
+        by_words=isinstance(codebook.coder.recogniser, CueRecogniser),
     )
     if run.fit is None:
         words = ["moim", "assign", as_typed(codebook.path) if codebook.path else "model.moim", *table.files]
