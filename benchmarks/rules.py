@@ -93,7 +93,7 @@ def variants(data, rules, seed):
             stack.enter_context(patch.object(owner, name, remembered(getattr(owner, name), key)))
         for name in ("judge_graph", "judge_mixture"):
             stack.enter_context(patch.object(fit, name, lambda *_: verdict.Structure(9, 0, 1)))
-        stack.enter_context(patch.object(models.Model, "draws", lambda _, k, __: [fit.Vote("", counts * 0)]))
+        stack.enter_context(patch.object(models.MixtureModel, "draws", lambda _, k, __: [fit.Vote("", counts * 0)]))
         stack.enter_context(patch.object(fit, "nest", stop))
         for rule, patches in rules.items():
             with ExitStack() as inner:

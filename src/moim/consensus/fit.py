@@ -18,7 +18,7 @@ from moim.consensus.election import (
 from moim.consensus.evidence import weigh, weights_at
 from moim.consensus.levels import choose_levels, granularities, measure_levels, most_groups, rivals, score_levels
 from moim.consensus.members import Ensemble, Vote, default_ensemble
-from moim.consensus.models import Model, fitting_model
+from moim.consensus.models import MixtureModel, fitting_model
 from moim.consensus.nesting import nest
 from moim.consensus.policy import ROWS, Policy
 from moim.consensus.scoreboard import MemberScore, Tally, scoreboard
@@ -134,7 +134,7 @@ def _by_graph(views: Views, ensemble: Ensemble, k: int) -> _Election:
     return _Election(finalists, ballots, elect(views, finalists, ballots, k))
 
 
-def _by_model(model: Model, ensemble: Ensemble, k: int) -> _Election:
+def _by_model(model: MixtureModel, ensemble: Ensemble, k: int) -> _Election:
     """The other members are shown beside the mixtures, with no weight."""
     (votes, weights), others = model.finalists(k), ensemble.at(k)
     ballots = Ballots.of([vote.labels for vote in votes + others], np.append(weights, np.zeros(len(others))))

@@ -26,7 +26,7 @@ SURCHARGE = 0.5
 
 
 @dataclass(frozen=True)
-class Model:
+class MixtureModel:
     """The mixtures of some rows, and the one with the best BIC among those of two groups or more."""
 
     mixtures: Mixtures
@@ -73,7 +73,7 @@ class Model:
         return votes
 
 
-def fitting_model(columns: Columns, counts: Array, *, by_graph: int, is_shape: bool, seed: int) -> Model | None:
+def fitting_model(columns: Columns, counts: Array, *, by_graph: int, is_shape: bool, seed: int) -> MixtureModel | None:
     """The mixtures, if they are to be believed before the graph, which found `by_graph` groups.
 
     They always are on mostly categories and ordered answers, whose neighbours are too often tied to say much.
@@ -83,7 +83,7 @@ def fitting_model(columns: Columns, counts: Array, *, by_graph: int, is_shape: b
     mixtures = search(columns, draw_landmarks(counts, most=FITTED_ROWS), seed)
     best = mixtures.best()
     if columns.is_discrete:
-        return Model(mixtures, best)
+        return MixtureModel(mixtures, best)
     sample = mixtures.columns.rows(mixtures.fitted)
     if best.n_groups >= MOST_GROUPS - 1 or not is_gaussian(sample, best.shares, seed):
         return None
@@ -93,4 +93,4 @@ def fitting_model(columns: Columns, counts: Array, *, by_graph: int, is_shape: b
     last_gain = best.evidence - best_of(mixtures.fits[best.n_groups - 1]).evidence + price
     if best.evidence < best_of(mixtures.fits[1]).evidence or (is_shape and last_gain < LAST_GAIN * price):
         return None
-    return Model(mixtures, best)
+    return MixtureModel(mixtures, best)

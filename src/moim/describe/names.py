@@ -1,11 +1,11 @@
 """Names and keywords for topics, from the phrases that their comments use."""
 
 import math
-import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import chain, count, islice
 
 from moim.describe.phrases import Usage
+from moim.features.text.korean import HANGUL
 
 N_KEYWORDS = 10
 # A longer phrase is rarer than its words. This power of its share trades saying more against speaking for fewer.
@@ -36,7 +36,6 @@ _POOR_FITNESS = 0.5
 _RANKED = 50
 _LONG_NAME = 34
 _JOINER = " · "
-_HANGUL = re.compile("[가-힣ㄱ-ㅣ]")
 
 
 def _strength(usage: Usage) -> float:
@@ -129,7 +128,7 @@ class _Candidates:
         sure = (
             sum(coverage) >= _LOOSE_SHARE and coverage[-1] >= _STRAY_SHARE and name[0].phrase.key not in self.contested
         )
-        return text if sure else text + (" 등" if _HANGUL.search(text) else " etc.")
+        return text if sure else text + (" 등" if HANGUL.search(text) else " etc.")
 
 
 def name_topics(usages: Sequence[Mapping[str, Usage]], taken: Collection[str], texts: Sequence[str]) -> list[str]:
@@ -137,7 +136,7 @@ def name_topics(usages: Sequence[Mapping[str, Usage]], taken: Collection[str], t
 
     Where two topics want a name, it goes to the one whose comments use it most. `texts` show the language.
     """
-    other = "기타" if 2 * sum(bool(_HANGUL.search(text)) for text in texts) >= len(texts) else "other"
+    other = "기타" if 2 * sum(bool(HANGUL.search(text)) for text in texts) >= len(texts) else "other"
     topics = list(map(_Candidates, usages))
     names = [""] * len(topics)
     used_words: set[frozenset[str]] = set()

@@ -22,14 +22,10 @@ COMPONENTS = 50  # a wider matrix is reduced to this many principal axes
 # The distance between two values of a category, in standard deviations of a number. One that says nothing about the
 # other columns gets the least: any more and it would cut every group into a copy per value.
 _LEAST_GAP, _MOST_GAP = 0.01, 2.0
-_GAP_CURVE = (
-    4.0,
-    0.6,
-    0.0,
-)  # in the association; steeper lets a category that goes with size, as sex does, split groups
-_GAP_AMONG_CATEGORIES = (
-    3.0  # where most columns are categories, weak ties between them may be all the structure there is
-)
+# A polynomial in the association. Steeper lets a category that goes with size, as sex does, split groups.
+_GAP_CURVE = (4.0, 0.6, 0.0)
+# Where most columns are categories, weak ties between them may be all the structure there is.
+_GAP_AMONG_CATEGORIES = 3.0
 _SKIPPING_GAP = 4.0  # between the rows that left most answers blank and the others
 _NOISE_COLUMNS = 8  # that the far values of all noise share; more tell more new groups apart, and slow every search
 _MODELLED_NUMBERS = 100  # more numbers than this reach the mixtures as principal axes

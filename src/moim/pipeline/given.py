@@ -14,6 +14,7 @@ from moim.discovery.codes import Code
 from moim.tables.cells import as_text
 from moim.tables.codings import NO_TOPIC, Coding, code_key, coded_cells, is_catch_all, names_in
 from moim.tables.read import as_table, paths_of
+from moim.tables.write import unguarded
 
 # A header is of the first kind that it has a word of. Where several are of one kind, the earlier word wins.
 _HEADERS = {
@@ -64,9 +65,7 @@ def _kinds(frame: pl.DataFrame) -> dict[str, str]:
 def _cells(column: pl.Series) -> list[str]:
     is_list = column.dtype.is_nested() or column.dtype == pl.Object
     cells = (coded_cells(column) if is_list else as_text(column)).fill_null("")
-    cells = cells.str.replace(r"^'(\s*[=+\-@＝＋－＠])", "$1").str.replace_all(
-        "\r\n", "\n"
-    )  # as CSV files guard formulas
+    cells = unguarded(cells)
     return ["" if (cell := unicodedata.normalize("NFC", each).strip()) == "-" else cell for each in cells]
 
 

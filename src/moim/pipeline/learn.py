@@ -23,6 +23,7 @@ from moim.tables import words
 from moim.tables.cells import as_text
 from moim.tables.codings import is_catch_all
 from moim.tables.read import as_table
+from moim.tables.write import unguarded
 
 _WORDING = ("description", "words", "not_words", "examples")
 # The columns of the rows file that say a comment's topics, by number and by name.
@@ -61,8 +62,7 @@ def _read(path: Path) -> pl.DataFrame:
 
 
 def _plain(column: pl.Series) -> pl.Series:
-    text = as_text(column).str.normalize("NFC").str.replace(r"^'(\s*[=+\-@＝＋－＠])", "$1")
-    return text.str.replace_all("\r\n", "\n").str.strip_chars().fill_null("")
+    return unguarded(as_text(column).str.normalize("NFC")).str.strip_chars().fill_null("")
 
 
 def _wording(line: Line) -> dict[str, Any]:

@@ -80,7 +80,7 @@ def _scatter(data: ReportData, words: Words, points: Array, title: str) -> go.Fi
         for group in by_size(data.main.groups)[:_NAMED]
         if (spot := spots[group]) is not None
     ]
-    if len(positions) < (total := data.n_rows - data.n_empty):
+    if len(positions) < (total := data.n_grouped):
         title += "<br>" + words("sampled", len(positions), total=words("n_rows", total))
     layout = {"title": {"text": title, "font_size": 12}, "annotations": annotations, "height": 620}
     return go.Figure(traces, layout).update_traces(hoverinfo="text").update_layout(legend_itemsizing="constant")

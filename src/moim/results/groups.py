@@ -210,7 +210,9 @@ def _rows(run: Run, codebook: Codebook) -> Rows:
     return Rows(
         cells,
         coordinates=found.coordinates,
-        confidence=found.mentions.per_row(run.frame.height, "confidence", missing=0),
+        confidence=found.mentions.at(codebook.grouping, codebook.level).per_row(
+            run.frame.height, "confidence", missing=0
+        ),
         outliers=found.outliers,
         pca=run.descriptions.plane.points,
         text=run.roles.text,

@@ -79,3 +79,8 @@ def _defused(column: pl.Series) -> pl.Series:
         if figures.sum() > 0.8 * column.count():
             risky &= ~figures
     return ("'" + column).zip_with(risky.fill_null(False), column).alias(column.name)
+
+
+def unguarded(cells: pl.Series) -> pl.Series:
+    """Text that is read back: without the apostrophes that kept it from being formulas, and with plain line ends."""
+    return cells.str.replace(r"^'(\s*[=+\-@＝＋－＠])", "$1").str.replace_all("\r\n", "\n")
