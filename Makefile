@@ -16,7 +16,7 @@ test-lowest: $(LOWEST)/installed
 	rm -rf $(LOWEST)/demo
 	$(LOWEST)/bin/moim demo -o $(LOWEST)/demo
 	$(LOWEST)/bin/pytest -q tests/tables tests/core tests/cluster
-	$(LOWEST)/bin/pytest -q tests -k version_1
+	$(LOWEST)/bin/pytest -q tests -k "version_1 or version_2"
 
 lint: .venv/installed
 	$(BIN)/ruff check .

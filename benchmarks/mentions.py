@@ -91,7 +91,9 @@ def tone(name, table, scoring, data):
     labelled = table.with_row_index("row").explode("labels", "polarities").cast({"row": pl.Int64})
     neutral = labelled.filter(polarities="neutral").join(mentions.rename({"group_name": "labels"}), ["row", "labels"])
     rated = "rating" in table and moim.analyze(table["text", "rating"], text="text", rating="rating").mentions
+    codes = moim.analyze(table.select("text"), text="text", codebook=data / f"mentions/{name}.codes.csv").mentions
     return {
+        "codebook": scoring["tone"](table, codes),
         "no ratings": scoring["tone"](table, mentions),
         "ratings": None if rated is False else scoring["tone"](table, under_true_names(table, rated, scoring)),
         "mixed comments": scoring["tone"](table, mentions.filter(mixed.gather(mentions["row"]))),

@@ -271,11 +271,24 @@ def test_an_edited_model_is_refused_or_works(kind, fitted, tmp_path):
     assert refused > 12
 
 
-@pytest.mark.parametrize("kind", [*KINDS, "minilm"])
-def test_a_version_1_model_still_gives_its_answers(kind, request):
+STORED = [
+    *(("version_1", kind) for kind in (*KINDS, "minilm")),
+    *(("version_2", k) for k in ("reviews", "stories", "codes", "table")),
+]
+
+
+def test_a_stored_result_still_opens_with_its_edits():
+    folder = Path(__file__).parent / "version_2/result"
+    result, expected = moim.open(folder), pl.read_csv(folder / "mentions.csv")
+    assert_frame_equal(result.mentions.select(expected.columns), expected, check_dtypes=False, abs_tol=0.001)
+    assert "mist" in result.groups["name"] and "mist" not in result.undo().undo().groups["name"]
+
+
+@pytest.mark.parametrize(("version", "kind"), STORED)
+def test_a_stored_model_still_gives_its_answers(version, kind, request):
     if kind == "minilm":  # the default for English
         request.getfixturevalue("english_model")
-    folder = Path(__file__).parent / "version_1"
+    folder = Path(__file__).parent / version
     expected = pl.read_csv(folder / f"{kind}.csv")
     rows = moim.load(folder / f"{kind}.moim").assign(expected[:, : expected.columns.index("group")]).rows
     assert_frame_equal(rows.select(expected.columns), expected, check_dtypes=False, abs_tol=0.02)

@@ -50,7 +50,9 @@ def test_a_name_takes_a_side_only_where_the_comments_do():
 
 def test_a_name_says_what_is_wrong_rather_than_what_kind():
     paying = ["카드 결제 때문에요", "카드 결제 문의", "결제 오류 나요", "또 결제 오류", "결제 좀 고쳐요", "결제가 문제"]
-    assert names({0: paying, 1: TASTE})[0] == "결제 오류"
+    # Three of each, since a name's words must be in five comments.
+    paying, taste = ([text + "!" * i for text in texts for i in range(3)] for texts in (paying, TASTE))
+    assert names({0: paying, 1: taste})[0] == "결제 오류"
 
 
 def test_a_name_has_two_parts_only_for_two_subjects():

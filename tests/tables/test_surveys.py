@@ -120,7 +120,7 @@ def test_an_export_of_comments_gives_topics_with_ratings(file, request, tmp_path
 def test_the_open_question_is_named_with_a_command_that_works(monkeypatch, tmp_path, capsys):
     monkeypatch.chdir(EXPORTS)
     assert main(["analyze", "open_question_left_out.csv", "-o", str(tmp_path / "a")]) == 0
-    command = "moim analyze open_question_left_out.csv --text '바라는 점을 적어주세요'"
+    command = 'moim analyze open_question_left_out.csv --text "바라는 점을 적어주세요"'  # as cmd.exe takes it too
     assert command in capsys.readouterr().out
     assert main([*shlex.split(command)[1:], "-o", str(tmp_path / "b")]) == 0
     assert moim.open(tmp_path / "b").run.roles.text == "바라는 점을 적어주세요"

@@ -6,6 +6,7 @@ from itertools import chain, count, islice
 
 from moim.describe.phrases import Usage
 from moim.features.text.korean import HANGUL
+from moim.features.text.lexicon import SHARED_BY
 
 N_KEYWORDS = 10
 # A longer phrase is rarer than its words. This power of its share trades saying more against speaking for fewer.
@@ -62,7 +63,14 @@ class _Candidates:
         self.words = {key: usage for key, usage in usages.items() if (key,) == usage.phrase.terms}
         strongest = max(map(_strength, self.words.values()), default=1)
         self.strengths = {term: _strength(usage) / strongest for term, usage in self.words.items()}
-        usable = (usage for key, usage in usages.items() if key in self.words or usage.share >= _PHRASE_SHARE)
+        # A name is saved in the model, so it is made of what several comments say, if the topic has any such words.
+        shared = min(SHARED_BY, max((usage.uses for usage in self.words.values()), default=0))
+        usable = (
+            usage
+            for key, usage in usages.items()
+            if (key in self.words or usage.share >= _PHRASE_SHARE)
+            and all(self.words.get(term, usage).uses >= shared for term in usage.phrase.terms)
+        )
         self.scores = {usage.phrase.key: self._score(usage) for usage in usable}
         ranked = sorted(self.scores, key=lambda key: (-self.scores[key], key))[:_RANKED]
         self.contested = _contested([usages[key] for key in ranked], usages)

@@ -15,6 +15,7 @@ from moim.features.text.glossary import Glossary
 from moim.features.text.lexicon import SHARED_BY
 
 # A name gains words, up to three, until they cover this share of its comments, if each adds the second share.
+# One that covers under half takes any word that helps, and if that is not enough it says that it is a sample.
 _MOST, _WORTH_ADDING, _LONGEST = 0.7, 0.1, 3
 # How well a judgement (친절, friendly), a verb or adjective, and a pair of words head a name beside a plain noun.
 _JUDGEMENT, _PREDICATE, _PAIR = 0.6, 0.6, 0.55
@@ -71,14 +72,21 @@ class Namer:
             """With words of both sides, praise goes first: 편리 can head complaints, but 불편 cannot head praise."""
             if any(own[i][0] in self.glossary.praise for i in chosen):
                 chosen = sorted(chosen, key=lambda i: own[i][0] in self.glossary.complaints)
-            return _JOINER.join(headings[i] for i in chosen)
+            joined = _JOINER.join(headings[i] for i in chosen)
+            if uses[:, chosen].any(axis=1).mean() >= 0.5:
+                return joined
+            return joined + (" etc." if joined.isascii() else " 등")
 
         chosen: list[int] = []
         left = np.ones(len(uses), bool)
         while left.any():
             gains = uses[left].sum(axis=0) / len(uses)
             best = int(np.argmax(gains * merit))
-            if chosen and (len(chosen) >= _LONGEST or left.mean() <= 1 - _MOST or gains[best] < _WORTH_ADDING):
+            if chosen and (
+                len(chosen) >= _LONGEST
+                or left.mean() <= 1 - _MOST
+                or (gains[best] < _WORTH_ADDING and left.mean() < 0.5)
+            ):
                 yield name(chosen)
             chosen.append(best)
             left &= ~uses[:, best]
