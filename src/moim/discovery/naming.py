@@ -69,10 +69,10 @@ class Namer:
         merit = np.array(fitness) * (holders.sum(axis=0) / uses.sum(axis=0)) ** 0.75
 
         def name(chosen: list[int]) -> str:
-            """With words of both sides, praise goes first: 편리 can head complaints, but 불편 cannot head praise."""
-            if any(own[i][0] in self.glossary.praise for i in chosen):
-                chosen = sorted(chosen, key=lambda i: own[i][0] in self.glossary.complaints)
-            joined = _JOINER.join(headings[i] for i in chosen)
+            """Of words of both sides, the praise is shown: 편리 can head complaints, but 불편 cannot head praise."""
+            praised = any(own[i][0] in self.glossary.praise for i in chosen)
+            shown = [i for i in chosen if not praised or own[i][0] not in self.glossary.complaints] or chosen
+            joined = _JOINER.join(headings[i] for i in shown)
             if uses[:, chosen].any(axis=1).mean() >= 0.5:
                 return joined
             return joined + (" etc." if joined.isascii() else " 등")
