@@ -37,6 +37,11 @@ def test_rows_without_dates_that_recur_by_chance_are_kept(fitted, english, tmp_p
     assert moim.open(tmp_path).rows.height == 106
 
 
+def test_a_small_month_of_mostly_stock_answers_is_kept_whole(english, tmp_path):
+    moim.analyze([*english, *["Good"] * 20], model="none", n_groups=3).write(tmp_path)
+    assert len(moim.append(tmp_path, ["Good"] * 6 + ["The parcel is late again", "No refund yet"]).labels) == 8
+
+
 def test_a_table_has_a_history_too(fitted, customers, tmp_path):
     fitted("table").drop(2).write(tmp_path)
     latest = moim.append(tmp_path, customers(seed=1).with_columns(extra=1))

@@ -33,7 +33,8 @@ def under_names_of(table: Table, history: Run) -> Table:
 def unseen_rows(table: Table, history: Run) -> Array:
     """The rows that the history lacks. One that is twice in the file and once in the history is new once.
 
-    Without a date, two months share rows such as "Good" by chance, so there only most of either counts as an overlap.
+    Without a date, two months share rows such as "Good" by chance, so there they overlap only if the history
+    has all the rows, or they share most of those that the history does not repeat.
     """
     typed = history.roles.typed(table)
     shared = [
@@ -50,13 +51,12 @@ def unseen_rows(table: Table, history: Run) -> Array:
 
     if not shared:
         return np.arange(table.frame.height)
-    new = (
-        keys(table.frame, typed)
-        .with_row_index()
-        .join(keys(history.table.frame, history.frame), ["key", "copy"], "anti")
-    )
+    given, old = keys(table.frame, typed).with_row_index(), keys(history.table.frame, history.frame)
+    new = given.join(old, ["key", "copy"], "anti")
     dated = (date := history.roles.date or "") in typed and typed[date].count() > 0
-    overlap = 2 * (table.frame.height - new.height) > min(table.frame.height, history.frame.height)
+    stock = old.filter(pl.col("copy") > 0)["key"].implode()
+    ours, theirs = (rows.filter(~pl.col("key").is_in(stock), copy=0)["key"] for rows in (given, old))
+    overlap = new.is_empty() or 2 * ours.is_in(theirs.implode()).sum() > min(len(ours), len(theirs))
     return np.sort(new["index"].to_numpy()) if dated or overlap else np.arange(table.frame.height)
 
 
