@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from moim.codebook.topics import LEVELS, Grouping, Topic
 from moim.core.errors import MoimError
 from moim.core.types import Array
+from moim.discovery.naming import unused_name
 
 
 @dataclass(kw_only=True)
@@ -70,7 +70,7 @@ class Outline:
         grouping = self.levels[level]
         self.highest[level] = number = max(self.highest.get(level, 0), grouping.numbers[-1]) + 1
         taken = {grouping.topics[i].name for i in np.delete(grouping.of_leaf, leaves).tolist()}
-        topic = replace(topic, number=number, name=_unused(topic.name, taken))
+        topic = replace(topic, number=number, name=unused_name([topic.name], taken))
         self.levels[level] = Grouping(grouping.of_leaf, (*grouping.topics, topic))
         self._join(level, leaves, len(grouping), topic.words)
 
@@ -184,10 +184,5 @@ class Outline:
             self._set(level, position, name="")  # so that a part may take the name
             for part, topic in parts[1:]:
                 self._detach(level, part, topic)
-            name = _unused(parts[0][1].name, self.levels[level].names)
+            name = unused_name([parts[0][1].name], self.levels[level].names)
             self._set(level, position, **vars(parts[0][1]) | {"number": kept, "name": name})
-
-
-def _unused(name: str, taken: Iterable[str]) -> str:
-    taken = set(taken)
-    return name if name not in taken else next(f"{name} {n}" for n in count(2) if f"{name} {n}" not in taken)

@@ -55,7 +55,7 @@ def common_terms(clauses: Clauses, sizes: Array, limit: int) -> Array:
 
 
 def find_candidates(clauses: Clauses, glossary: Glossary, stop_terms: frozenset[str]) -> Candidates:
-    in_comments = (clauses.gather @ clauses.holds).sign()
+    in_comments = clauses.in_comments
     names, term_sizes = list(clauses.terms), in_comments.sum(axis=0)
     listed = {cue for cue in glossary.spelling if all(term in clauses.terms for term in cue)}
     found = {(names[i],) for i in common_terms(clauses, term_sizes, _WEIGHED) if names[i] not in glossary.general}

@@ -1,8 +1,9 @@
 """How cues are written, and a name for a set of them, in words that most of its comments use."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, count
 
 import numpy as np
 from scipy import sparse
@@ -22,6 +23,13 @@ _JUDGEMENT, _PREDICATE, _PAIR = 0.6, 0.6, 0.55
 # A Korean noun is named as failing (접속 안 됨) if this share of its clauses are negated.
 _NEGATED = 0.5
 _JOINER = " · "
+
+
+def unused_name(names: Iterable[str], taken: Iterable[str]) -> str:
+    """The first of `names` that is not taken, or else the very first with a number."""
+    names, taken = iter(names), set(taken)
+    first = next(names)
+    return next(name for name in chain([first], names, (f"{first} {n}" for n in count(2))) if name not in taken)
 
 
 @dataclass(frozen=True)

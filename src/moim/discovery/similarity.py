@@ -69,7 +69,7 @@ def _main_axes(rows: Array) -> Array:
 
 def likeness(found: Candidates, clauses: Clauses, glossary: Glossary, model: str | None) -> Likeness:
     """`model` reads English words. Without one, a term's vector is made from the clauses that hold it."""
-    in_comments, names = (clauses.gather @ clauses.holds).sign(), list(clauses.terms)
+    in_comments, names = clauses.in_comments, list(clauses.terms)
     terms = common_terms(clauses, in_comments.sum(axis=0), _EMBEDDED)
     in_clauses, in_comments = clauses.holds[:, terms], in_comments[:, terms]
     sizes = in_comments.sum(axis=0)

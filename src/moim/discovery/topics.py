@@ -1,8 +1,7 @@
 """From the comments' words to topics at each level, each with its cues, name and stability."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, count
 
 import numpy as np
 from sklearn.metrics import adjusted_rand_score
@@ -11,7 +10,7 @@ from moim.consensus.ballots import one_hot
 from moim.core.threads import serial_blas
 from moim.core.types import Array
 from moim.discovery.candidates import Candidates, find_candidates
-from moim.discovery.naming import Namer
+from moim.discovery.naming import Namer, unused_name
 from moim.discovery.similarity import family_shares, likeness
 from moim.discovery.vote import MOST_TOPICS, Election, elect, stability
 from moim.features.text.clauses import Cue, cut, term_of
@@ -64,7 +63,7 @@ def discover(comments: Encoded, *, language: str, model: str | None, stop_words:
         members = [np.flatnonzero(of_cue == group) for group in range(k)]
         names = [GENERAL.get(language, GENERAL["en"])]
         for group, cues in enumerate(members):
-            names.append(_unused(iter([titles[group]]) if group in titles else namer.names(cues), names))
+            names.append(unused_name([titles[group]] if group in titles else namer.names(cues), names))
         labels = np.where(of_cue < 0, k, of_cue)
         of_leaf = np.full(leaf.max() + 2, k)
         of_leaf[leaf] = labels[used]
@@ -87,7 +86,7 @@ def discover(comments: Encoded, *, language: str, model: str | None, stop_words:
     if leaf.max() > topic.max():
         levels["fine"] = level(election.leaf, {})
     shown = topic >= 0
-    common = (clauses.gather @ clauses.holds).sign().sum(axis=0) >= SHARED_BY
+    common = clauses.in_comments.sum(axis=0) >= SHARED_BY
     compounds = {term for term in known.compounds if term in clauses.terms and common[clauses.terms[term]]}
     return Discovery(
         cues=_cues(found, election, known, stop_terms, compounds),
@@ -97,11 +96,6 @@ def discover(comments: Encoded, *, language: str, model: str | None, stop_words:
             for name, votes in election.votes.items()
         },
     )
-
-
-def _unused(names: Iterator[str], taken: Sequence[str]) -> str:
-    first = next(names)
-    return next(name for name in chain([first], names, (f"{first} {n}" for n in count(2))) if name not in taken)
 
 
 def _parents(found: Candidates, topic: Array, known: Glossary, language: str) -> tuple[Array, dict[int, str]]:

@@ -134,7 +134,7 @@ def _by_vectors(vectors: Array, claims: Array) -> Array:
 def wording_of(speller: Speller, codes: Sequence[Code], *, language: str, model: str | None, plain: bool) -> Wording:
     """`model` reads English words. If `plain`, no model is loaded for any language."""
     clauses, known, (rows, sure, hints) = speller.clauses, speller.glossary, _listed(language)
-    names, term_sizes = list(clauses.terms), (clauses.gather @ clauses.holds).sign().sum(axis=0)
+    names, term_sizes = list(clauses.terms), clauses.in_comments.sum(axis=0)
     terms = common_terms(clauses, term_sizes, _WEIGHED)
     parts = [part for code in codes for each in _phrases(code, speller) for part in each if part]
     written = {tuple(sorted(set(run))) for part in parts for run in (*zip(part), *pairwise(part))}

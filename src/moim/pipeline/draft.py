@@ -49,7 +49,7 @@ class Draft:
 
 
 def draft_groups(features: Features, options: Options) -> Draft:
-    """By the consensus of whole rows. Comments have a verdict of their own, so theirs is not worked out here."""
+    """By the consensus of whole rows."""
     policy, seed = ROWS if features.texts is None else COMMENTS, options.random_state
 
     def vote(rows: Array, counts: Array) -> Consensus:

@@ -49,13 +49,13 @@ def draft_topics(features: Features, encoder: TextEncoder, options: Options) -> 
         if comments.genre == "stories":
             draft = _one_topic_a_subject(draft, features, encoder.language)
         draft = _with_pooled_anchors(draft, features)
+    if encoder.needs_vectors:  # the words decide nothing
+        return draft
     stage("Comparing with shuffled words")
     association = measure_association(comments.tokens, options.random_state)
     grouping = draft.levels["recommended"]
     main = draft.found.mentions.at(grouping, "recommended").per_row(features.frame.height)[features.first]
     stability = np.array([topic.stability for topic in grouping.topics])[main].mean()
-    if encoder.needs_vectors:  # the words decide nothing
-        return draft
     diagnostics = replace(draft.diagnostics, structure=association.found, reference=association.reference)
     return replace(draft, verdict=association.verdict(stability * (len(grouping) > 1)), diagnostics=diagnostics)
 

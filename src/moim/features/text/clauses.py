@@ -74,6 +74,11 @@ class Clauses:
         return ones(self.comment, np.arange(len(self.comment)), (len(self.tokens), len(self.comment)))
 
     @cached_property
+    def in_comments(self) -> sparse.csr_array:
+        """Comments by terms, 1 where one holds the other."""
+        return (self.gather @ self.holds).sign()
+
+    @cached_property
     def words(self) -> list[Word]:
         """The commonest way in which each term, or the start of a compound, is written."""
         at = self.term_of_token >= 0
