@@ -9,7 +9,8 @@ import polars as pl
 
 import moim
 from moim.codebook.mentions import Mentions
-from moim.report.html import notebook_html, render
+from moim.report.assets import STATIC
+from moim.report.html import notebook_html, page_values, render, templates
 
 MARKUP = """</script><b class="planted">x</b><img class='planted' src=x><!-- $n {n}"""
 
@@ -139,7 +140,7 @@ def test_levels_views_colours_and_zoom_work_by_keyboard(open_report, make_data):
         seen.add(picture(page))
     assert len(seen) == 8
     assert names(page).count() == page.locator(".groups summary:visible").count() == 2
-    assert page.locator("#legend button").all_inner_texts() == [*(f"{c}{n}" for c, n in channels), "Outliers12"]
+    assert page.locator("#legend button").all_text_contents() == [*(f"{c}{n}" for c, n in channels), "Outliers12"]
 
     page.press(".ranking button:visible >> nth=0", "Enter")
     assert page.inner_text("#rows h2") == "배송 지연 300 comments"
@@ -270,3 +271,23 @@ def test_topics_that_the_user_made_are_shown_like_any_other(open_report, fitted,
     page.click(".ranking button:visible >> text=택배")
     assert page.inner_text("#rows h2") == f"택배 {result.groups.filter(name='택배')['mentions'].item()} comments"
     assert not {"None", "nan", "NaN", "null"} & set(page.inner_text("body").split())
+
+
+def test_a_served_page_can_extend_the_report_and_follow_its_state(browser, make_data):
+    child = """{% extends "page.html" %}{% block policy %}{% endblock %}
+    {% block toolbar %}<output></output>{% endblock %}
+    {% block scripts %}<script type="module">
+    import "/static/page.js";
+    import { choose, selection, state, subscribe } from "/static/state.js";
+    subscribe((changed) => (document.querySelector("output").value = [...changed, selection.rows.length]));
+    choose({ query: "환불" });
+    </script>{% endblock %}"""
+    html = templates().from_string(child).render(page_values(make_data()))
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.route("**/", lambda route: route.fulfill(body=html, content_type="text/html"))
+        page.route("**/static/*", lambda route: route.fulfill(path=STATIC / route.request.url.rpartition("/")[2]))
+        page.goto("http://report.test/")
+        assert (page.input_value("#search"), page.inner_text("output")) == ("환불", "query,100")
+        page.click("#legend .outliers")
+        assert page.inner_text("output") == "filter,4"

@@ -27,6 +27,7 @@ class Cells:
     name: str
     kind: str  # "text", "label", "category", "number" or "date"
     values: list[Any]
+    range: tuple[str, str] | None = None  # of dates: the first and last day in any row
 
 
 def shown_cells(data: ReportData, positions: Array) -> list[Cells]:
@@ -38,12 +39,22 @@ def shown_cells(data: ReportData, positions: Array) -> list[Cells]:
     others = [name for name in kinds if name not in lead and (data.rows.images is None or kinds[name] != "number")]
     kept = set(sorted(others, key=lambda name: (kinds[name] == "number", name not in telling))[:MAX_COLUMNS])
     shown = lead | {name: kinds[name] for name in others if name in kept}
-    return [Cells(redact(name), kind, _values(frame[name].gather(positions))) for name, kind in shown.items()]
+    return [
+        Cells(
+            redact(name), kind, _values(frame[name].gather(positions)), _days(frame[name]) if kind == "date" else None
+        )
+        for name, kind in shown.items()
+    ]
+
+
+def input_positions(data: ReportData, positions: Array) -> Array:
+    """Each chosen row's position in the result, of which `data.rows` may be a sample."""
+    return positions if data.rows.numbers is None else data.rows.numbers[positions]
 
 
 def row_numbers(data: ReportData, positions: Array) -> Array:
     """Each chosen row's place in the input, counted from 1."""
-    return (positions if data.rows.numbers is None else data.rows.numbers[positions]) + 1
+    return input_positions(data, positions) + 1
 
 
 def pictures(images: Array | None, positions: Array) -> list[str]:
@@ -68,7 +79,11 @@ def _chunk(kind: bytes, body: bytes) -> bytes:
 
 
 def _kind(dtype: pl.DataType) -> str:
-    return "number" if dtype.is_numeric() else "date" if dtype.is_temporal() else "category"
+    return "number" if dtype.is_numeric() else "date" if dtype in (pl.Date, pl.Datetime) else "category"
+
+
+def _days(dates: pl.Series) -> tuple[str, str]:
+    return str(dates.min())[:10], str(dates.max())[:10]
 
 
 def _values(column: pl.Series) -> list[Any]:

@@ -9,12 +9,13 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import escape
 
 from moim import __version__
 from moim.describe.chance import SMALL_BASE
 from moim.describe.facts import NumberTrait
+from moim.report.assets import import_map, style
 from moim.report.atlas import group_colours
 from moim.report.brief import brief, is_sure, top_groups, verdict_sentence
 from moim.report.cells import pictures, row_numbers, shown_cells
@@ -25,10 +26,8 @@ from moim.report.payload import MAX_BYTES, drawn_rows, pack, to_json
 from moim.report.redact import redact
 from moim.report.segments import Line, side_by_side
 from moim.report.spans import quote
-from moim.report.words import Words, apart, axis_top, mean, number, package_text, percent, signed
+from moim.report.words import Words, apart, axis_top, mean, number, percent, signed
 
-_STYLES = ("base", "overview", "groups", "brief", "evidence", "print")
-_SCRIPTS = ("data", "colours", "paint", "names", "map", "gestures", "list", "page")
 # A notebook keeps every output inside its own file, so a displayed result carries fewer rows.
 _NOTEBOOK_BYTES = 1_500_000
 _SIDE_LINES = 20
@@ -36,30 +35,30 @@ _SIDE_LINES = 20
 
 def render(data: ReportData, lang: str | None = None, *, max_bytes: int = MAX_BYTES) -> str:
     """The report's HTML, in "ko" or "en"; by default in the data's language. `max_bytes` bounds the map's rows."""
+    return templates().get_template("page.html").render(page_values(data, lang, max_bytes=max_bytes))
+
+
+def page_values(data: ReportData, lang: str | None = None, *, max_bytes: int = MAX_BYTES) -> dict[str, Any]:
+    """What `page.html`, or a template that extends it, is rendered with; all masked. `payload` is the scripts' data."""
     if lang and data.command.startswith("moim "):
         data = replace(data, command=f"{data.command} --lang {lang}")
     data = redact(data)
     words, colours, positions = Words(data, lang), group_colours(data), drawn_rows(data, max_bytes)
-    payload = pack(data, positions, colours) | {"words": words.for_script()}
-    template = _environment().get_template("page.html")
-    return template.render(
-        data=data,
-        t=words,
-        verdict=data.verdict,
-        colours=colours,
-        n_grouped=data.n_grouped,
-        n_drawn=len(positions),
-        examples=_examples(data),
-        quote=partial(quote, data),
-        briefs={level.key: brief(data, level, words) for level in data.levels},
-        sides={level.key: _telling_columns(data, level) for level in data.levels},
-        verdict_sentence=partial(verdict_sentence, data, t=words),
-        directions=None if data.evidence else directions(data),
-        payload=to_json(payload),
-        style="".join(package_text(f"static/{name}.css") for name in _STYLES),
-        script="".join(package_text(f"static/{name}.js") for name in _SCRIPTS),
-        version=__version__,
-    )
+    return {
+        "data": data,
+        "t": words,
+        "verdict": data.verdict,
+        "colours": colours,
+        "n_grouped": data.n_grouped,
+        "n_drawn": len(positions),
+        "examples": _examples(data),
+        "quote": partial(quote, data),
+        "briefs": {level.key: brief(data, level, words) for level in data.levels},
+        "sides": {level.key: _telling_columns(data, level) for level in data.levels},
+        "verdict_sentence": partial(verdict_sentence, data, t=words),
+        "directions": None if data.evidence else directions(data),
+        "payload": pack(data, positions, colours) | {"words": words.for_script()},
+    }
 
 
 def notebook_html(data: ReportData, lang: str | None = None) -> str:
@@ -72,9 +71,10 @@ def notebook_html(data: ReportData, lang: str | None = None) -> str:
 
 
 @cache
-def _environment() -> Environment:
+def templates(*packages: str) -> Environment:
+    """The report's templates, and those in the `templates` folders of `packages`, which may extend them."""
     environment = Environment(
-        loader=PackageLoader("moim.report"),
+        loader=ChoiceLoader([PackageLoader(package) for package in (*packages, "moim.report")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -86,6 +86,7 @@ def _environment() -> Environment:
         "count": "{:,}".format,
         "mean": mean,
         "signed": signed,
+        "json": to_json,
     }
     environment.globals |= {
         "apart": apart,
@@ -94,6 +95,9 @@ def _environment() -> Environment:
         "axis_top": axis_top,
         "top_groups": top_groups,
         "small_base": SMALL_BASE,
+        "style": style,
+        "import_map": import_map,
+        "version": __version__,
     }
     environment.tests["sure"] = is_sure
     environment.filters |= {order.__name__: order for order in (by_size, kin_order, heaviest, treated_alike)}

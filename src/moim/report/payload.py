@@ -7,7 +7,7 @@ import numpy as np
 
 from moim.core.types import Array
 from moim.report.atlas import PALETTE, RAMP, name_spots, sample_rows
-from moim.report.cells import Cells, pictures, row_numbers, shown_cells
+from moim.report.cells import Cells, input_positions, pictures, row_numbers, shown_cells
 from moim.report.data import ReportData
 from moim.report.spans import shown_mentions
 
@@ -36,6 +36,7 @@ def pack(data: ReportData, positions: Array, colours: dict[str, list[str]]) -> d
         level.key: {
             "names": [group.name for group in level.groups],
             "ids": [i if group.number is None else int(group.number) for i, group in enumerate(level.groups)],
+            "parents": [None if group.parent is None else int(group.parent) for group in level.groups],
             "sizes": [int(group.size) for group in level.groups],
             "colours": colours[level.key],
             "spots": {view: name_spots(level, points, positions) for view, points in _views(data).items()},
@@ -57,6 +58,7 @@ def _views(data: ReportData) -> dict[str, Array]:
 def _row_columns(data: ReportData, positions: Array) -> dict[str, Any]:
     rows = data.rows
     return {
+        "positions": input_positions(data, positions).tolist(),
         "numbers": row_numbers(data, positions).tolist(),
         "labels": {level.key: level.labels[positions].tolist() for level in data.levels},
         "mentions": {level.key: shown_mentions(data, level, positions) for level in data.levels},
@@ -74,8 +76,9 @@ def _on_grid(points: Array) -> list[list[int]]:
 
 
 def _column(cells: Cells) -> dict[str, Any]:
-    column = {"name": cells.name, "kind": cells.kind}
+    column: dict[str, Any] = {"name": cells.name, "kind": cells.kind}
     if cells.kind in ("text", "number"):
         return column | {"values": cells.values}
     codes = {value: code for code, value in enumerate(dict.fromkeys(cells.values))}
+    column |= {"range": cells.range} if cells.range else {}
     return column | {"distinct": list(codes), "codes": [codes[value] for value in cells.values]}

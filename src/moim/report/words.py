@@ -14,15 +14,10 @@ from moim.report.data import ReportData
 LANGUAGES = ("ko", "en")
 
 
-def package_text(path: str) -> str:
-    """A file shipped beside this module."""
-    return files("moim.report").joinpath(path).read_text(encoding="utf-8")
-
-
 @cache
 def strings(lang: str) -> dict[str, Any]:
     """One language's file."""
-    return tomllib.loads(package_text(f"strings/{lang}.toml"))
+    return tomllib.loads(files("moim.report").joinpath(f"strings/{lang}.toml").read_text(encoding="utf-8"))
 
 
 class Words:

@@ -1,95 +1,89 @@
-// Colour schemes. A scheme has `colours`, each row's index into them, and what its legend shows.
+// Colour schemes. A scheme has `colours`, each row's `index` into them, and its legend: `entries`, and a ramp's `ends`.
 
-const NO_COLOUR = "#b4bac4";
+import { cellText, data, everyRow, mentionsAt, say } from "./data.js";
+import { clamp } from "./dom.js";
+
+export const NO_COLOUR = "#b4bac4";
 const SHADES = 32;
 // A number column with no more values than a 0 to 10 rating gets one legend entry for each.
 const FEW_VALUES = 11;
+// A number's ramp leaves out this share at either end, which would otherwise squeeze every other row into one shade.
+const EXTREMES = 0.02;
 
-const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
+export const channels = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 
-function shade(position) {
-  const scaled = position * (data.ramp.length - 1);
-  const step = Math.min(Math.floor(scaled), data.ramp.length - 2);
-  const [from, to] = [channels(data.ramp[step]), channels(data.ramp[step + 1])];
-  const mixed = from.map((value, i) => Math.round(value + (to[i] - value) * (scaled - step)));
-  return "#" + mixed.map((value) => value.toString(16).padStart(2, "0")).join("");
+export function schemeOf(state) {
+  const { titles = [], ...scheme } = colouring(state);
+  const entry = (title, i) => ({ title, colour: scheme.colours[i], holds: (row) => scheme.index[row] === i });
+  const entries = titles.map(entry);
+  const rest = scheme.colours.length - 1;
+  if ((titles.length || scheme.ends) && scheme.index.includes(rest)) entries.push(entry(say("other"), rest));
+  if (data.outliers.includes(1)) entries.push({ title: say("outliers"), holds: (row) => data.outliers[row] });
+  return { ...scheme, entries };
 }
 
-function keyedScheme(values, keys, colours) {
-  const places = new Map(keys.map((key, place) => [key, place]));
-  const index = values.map((value) => places.get(value) ?? keys.length);
-  const entries = keys.map(cellText);
-  if (index.includes(keys.length)) entries.push(say("other"));
-  return { index, colours: [...colours.slice(0, keys.length), NO_COLOUR], entries };
+function colouring({ colour, level, group }) {
+  if (colour === "group") return byGroup(level, group);
+  if (colour === "plain") return { index: everyRow.map(() => 0), colours: ["#8a92a1"] };
+  if (colour === "confidence") return byRamp(data.confidence, 0, 100, ["0%", "100%"]);
+  const column = data.columns[colour];
+  if (column.kind === "number") return byNumber(column.values);
+  return column.kind === "date" ? byDate(column) : byCategory(column.values);
 }
 
-function categoryScheme(values) {
+// A comment that mentions the picked group takes its colour, whatever its main one.
+function byGroup(level, picked) {
+  const { colours } = data.levels[level];
+  const index = everyRow.map((row) => {
+    const mentions = mentionsAt(level, row);
+    return (mentions.find(([group]) => group === picked) ?? mentions[0] ?? [colours.length])[0];
+  });
+  return { index, colours: [...colours, NO_COLOUR] };
+}
+
+function byCategory(values) {
   const counts = new Map();
   for (const value of values) if (value !== null) counts.set(value, (counts.get(value) ?? 0) + 1);
   const commonest = [...counts.keys()].sort((a, b) => counts.get(b) - counts.get(a)).slice(0, data.palette.length);
   commonest.sort((a, b) => String(a).localeCompare(String(b), undefined, { numeric: true }));
-  return keyedScheme(values, commonest, data.palette);
+  return byKey(values, commonest, data.palette);
 }
 
-function rampScheme(values, low, high, format) {
-  const place = (value) => Math.round(clamp((value - low) / (high - low || 1), 0, 1) * (SHADES - 1));
-  const colours = Array.from({ length: SHADES }, (_, i) => shade(i / (SHADES - 1)));
-  const index = values.map((value) => (value === null ? SHADES : place(value)));
-  return { index, colours: [...colours, NO_COLOUR], ends: [format(low), format(high)] };
-}
-
-function numberScheme(values, format = cellText, clipped = 0.02) {
+function byNumber(values) {
   const sorted = Float64Array.from(values.filter((value) => value !== null)).sort();
   const keys = [...new Set(sorted)];
-  if (keys.length <= FEW_VALUES) {
-    const scheme = keyedScheme(values, keys, keys.map((_, i) => shade(i / (keys.length - 1 || 1))));
-    keys.forEach((key, i) => (scheme.entries[i] = format(key)));
-    return scheme;
-  }
-  // The ramp leaves out the extremes, which would otherwise squeeze every other row into one shade.
-  const cut = sorted[Math.floor(sorted.length * clipped)] < sorted[Math.floor(sorted.length * (1 - clipped))] ? clipped : 0;
-  const skipped = Math.floor(sorted.length * cut);
+  if (keys.length <= FEW_VALUES) return byKey(values, keys, shades(keys.length));
+  let skipped = Math.floor(sorted.length * EXTREMES);
+  if (sorted[skipped] === sorted.at(-1 - skipped)) skipped = 0;
   const [low, high] = [sorted[skipped], sorted.at(-1 - skipped)];
-  const ends = [(low > sorted[0] ? "≤ " : "") + format(low), (high < sorted.at(-1) ? "≥ " : "") + format(high)];
-  return { ...rampScheme(values, low, high, format), ends };
+  return byRamp(values, low, high, [(low > sorted[0] ? "≤ " : "") + cellText(low), (high < sorted.at(-1) ? "≥ " : "") + cellText(high)]);
 }
 
-function currentScheme() {
-  if (state.colour === "group") {
-    // A comment that mentions the picked group takes its colour, whatever its main one.
-    const [picked, none] = [state.pick?.group, level().colours.length];
-    const index = everyRow.map((row) => (mentionOf(row, picked) ?? mentionsOf(row)[0] ?? [none])[0]);
-    return { index, colours: [...level().colours, NO_COLOUR] };
-  }
-  if (state.colour === "plain") return { index: everyRow.map(() => 0), colours: ["#8a92a1"] };
-  if (state.colour === "confidence") return rampScheme(data.confidence, 0, 100, (value) => `${value}%`);
-  const { kind, values } = data.columns[state.colour];
-  if (kind === "number") return numberScheme(values);
-  if (kind !== "date") return categoryScheme(values);
-  const days = values.map((value) => (value === null ? null : Date.parse(value.slice(0, 10)) || 0));
-  return numberScheme(days, (day) => new Date(day).toISOString().slice(0, 10), 0);
+// `range` is that of all the rows, of which the map may draw a sample.
+function byDate({ values, range }) {
+  const days = values.map((value) => value?.slice(0, 10) ?? null);
+  const keys = [...new Set(days)].filter(Boolean).sort();
+  if (keys.length <= FEW_VALUES) return byKey(days, keys, shades(keys.length));
+  return byRamp(days.map((day) => day && Date.parse(day)), ...range.map(Date.parse), range);
 }
 
-// Each entry counts its rows among `rows`, and narrows the choice to them.
-function showLegend(scheme, rows) {
-  function entry(className, title, test) {
-    const chosen = state.filter?.title === title;
-    const onclick = () => {
-      state.filter = chosen ? null : { title, test };
-      updateRows();
-      $$("#legend button").find((button) => button.firstChild.data === title).focus();
-    };
-    const size = element("small", {}, count(rows.filter(test).length));
-    return element("button", { className, onclick, ariaPressed: chosen }, title, size);
-  }
-  const parts = (scheme.entries ?? []).map((title, i) =>
-    tinted(entry("dotted", title, (row) => scheme.index[row] === i), scheme.colours[i]),
-  );
-  if (scheme.ends) {
-    const ramp = tinted(element("i"), `linear-gradient(90deg,${data.ramp})`);
-    parts.push(element("span", { className: "scale" }, scheme.ends[0], ramp, scheme.ends[1]));
-  }
-  if (data.outliers.includes(1)) parts.push(entry("outliers", say("outliers"), (row) => data.outliers[row]));
-  $("#legend").replaceChildren(...parts);
+function byKey(values, keys, colours) {
+  const places = new Map(keys.map((key, place) => [key, place]));
+  const index = values.map((value) => places.get(value) ?? keys.length);
+  return { index, colours: [...colours.slice(0, keys.length), NO_COLOUR], titles: keys.map(cellText) };
 }
 
+function byRamp(values, low, high, ends) {
+  const place = (value) => Math.round(clamp((value - low) / (high - low || 1), 0, 1) * (SHADES - 1));
+  return { index: values.map((value) => (value === null ? SHADES : place(value))), colours: [...shades(SHADES), NO_COLOUR], ends };
+}
+
+function shades(n) {
+  return Array.from({ length: n }, (_, i) => {
+    const scaled = (i / (n - 1 || 1)) * (data.ramp.length - 1);
+    const step = Math.min(Math.floor(scaled), data.ramp.length - 2);
+    const [from, to] = [channels(data.ramp[step]), channels(data.ramp[step + 1])];
+    const mixed = from.map((value, c) => Math.round(value + (to[c] - value) * (scaled - step)));
+    return "#" + mixed.map((value) => value.toString(16).padStart(2, "0")).join("");
+  });
+}

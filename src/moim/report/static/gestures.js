@@ -1,10 +1,17 @@
 // Pointer and keyboard on the map: hover, click, drag, lasso and zoom.
 
+import { cellText, comments, data, say } from "./data.js";
+import { $, clamp, element } from "./dom.js";
+import { groupNames } from "./list.js";
+import { isZoomed, map, pan, placeOf, rowAt, rowsInside, showOutline, zoomBy } from "./map.js";
+import { groupOf, pickGroup, pickRows, selection } from "./state.js";
+
 const TIP_COLUMNS = 8;
 // A press that travels fewer pixels than this is a click.
 const DRAG_START = 4;
 
 let press = null;
+let lassoPath = null;
 
 function pointOf(event) {
   const box = map.getBoundingClientRect();
@@ -12,7 +19,7 @@ function pointOf(event) {
 }
 
 // While rows are chosen they come first, so that a lone search result can be reached in a crowd.
-const rowUnder = (point) => (state.rows && rowAt(...point, state.rows)) ?? rowAt(...point);
+const rowUnder = (point) => (selection.rows && rowAt(...point, selection.rows)) ?? rowAt(...point);
 
 function showTip(row) {
   const tip = $("#tip");
@@ -30,7 +37,7 @@ function showTip(row) {
     element("dl", {}, ...pairs),
     element("small", {}, facts.join(" · ")),
   );
-  const [x, y, w, h] = [screenXs[row], screenYs[row], tip.offsetWidth, tip.offsetHeight];
+  const [x, y, w, h] = [...placeOf(row), tip.offsetWidth, tip.offsetHeight];
   $("#ring").style.translate = `${Math.round(x)}px ${Math.round(y)}px`;
   const left = x + 14 + w > map.clientWidth ? Math.max(0, x - 14 - w) : x + 14;
   tip.style.translate = `${Math.round(left)}px ${Math.round(clamp(y - h / 2, 4, map.clientHeight - h - 4))}px`;
@@ -39,9 +46,8 @@ function showTip(row) {
 // A click lists the point's group, starting with that row and its neighbours.
 function click(point) {
   const row = rowUnder(point);
-  if (row === null || groupOf(row) < 0) return pick(null);
-  const gap = (other) => (other === row ? -1 : squareGap(other, screenXs[row], screenYs[row]));
-  pickGroup(groupOf(row), (a, b) => gap(a) - gap(b));
+  if (row === null || groupOf(row) < 0) pickGroup(null);
+  else pickGroup(groupOf(row), row);
 }
 
 map.addEventListener("pointerdown", (event) => {
@@ -60,18 +66,18 @@ map.addEventListener("pointermove", (event) => {
   if (!lassoPath) return pan(dx, dy);
   lassoPath.push([x, y]);
   showTip(null);
-  redraw();
+  showOutline(lassoPath);
 });
 
 map.addEventListener("pointerup", (event) => {
   if (!press) return;
   if (!press.dragged) click(pointOf(event));
-  else if (lassoPath) pick({ title: say("lassoed"), rows: rowsInside(lassoPath) });
+  else if (lassoPath) pickRows(rowsInside(lassoPath));
 });
 
 map.addEventListener("lostpointercapture", () => {
   press = lassoPath = null;
-  redraw();
+  showOutline(null);
 });
 
 map.addEventListener("pointerleave", () => showTip(null));
@@ -79,7 +85,7 @@ map.addEventListener("dblclick", (event) => event.target.closest(".floating") ||
 
 // The wheel scrolls the page until the reader has clicked the map, or holds Ctrl, as a pinch does.
 map.addEventListener("wheel", (event) => {
-  const engaged = map.contains(document.activeElement) && (event.deltaY < 0 || camera.zoom > 1);
+  const engaged = map.contains(document.activeElement) && (event.deltaY < 0 || isZoomed());
   if (!engaged && !event.ctrlKey && !event.metaKey) return;
   event.preventDefault();
   zoomBy(Math.exp(-clamp(event.deltaY, -40, 40) / 150), ...pointOf(event));

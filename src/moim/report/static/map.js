@@ -1,17 +1,25 @@
 // The map's camera: where each row is on the screen, and which row is under the pointer.
 
+import { data, everyRow } from "./data.js";
+import { $, clamp } from "./dom.js";
+import { makeNames, placeNames } from "./names.js";
+import { paint, strokePath } from "./paint.js";
+import { selection, state, subscribe } from "./state.js";
+
 const MAX_ZOOM = 60;
 const MARGIN = 28;
 
-const map = $("#map");
+export const map = $("#map");
 const pen = $("#map canvas").getContext("2d", { willReadFrequently: true });
 // The camera's centre is in fractions of the map's size, so that it survives a change of size.
 const camera = { zoom: 1, x: 0, y: 0 };
 const screenXs = new Float32Array(everyRow.length);
 const screenYs = new Float32Array(everyRow.length);
-let scheme = null;
-let lassoPath = null;
+let outline = null;
 let frame = 0;
+
+export const isZoomed = () => camera.zoom > 1;
+export const placeOf = (row) => [screenXs[row], screenYs[row]];
 
 function project(width, height) {
   const [xs, ys] = data.views[state.view];
@@ -27,7 +35,7 @@ function project(width, height) {
   }
 }
 
-function draw() {
+export function draw() {
   frame = 0;
   const [width, height] = [map.clientWidth, map.clientHeight];
   if (!width || !height) return;
@@ -36,18 +44,24 @@ function draw() {
   project(width, height);
   const spacing = Math.sqrt((width * height) / everyRow.length);
   const radius = clamp(0.55 * spacing ** 0.58 * camera.zoom ** 0.4, 0.9, 5);
-  const scene = { xs: screenXs, ys: screenYs, width, height, ratio, radius, scheme, chosen: state.rows };
+  const scene = { xs: screenXs, ys: screenYs, width, height, ratio, radius, scheme: selection.scheme, chosen: selection.rows };
   paint(pen, scene);
   placeNames(pen, scene);
-  if (lassoPath) strokePath(pen, [...lassoPath, lassoPath[0]], ratio, "#161b26");
-  map.classList.toggle("zoomed", camera.zoom > 1);
+  if (outline) strokePath(pen, [...outline, outline[0]], ratio, "#161b26");
+  map.classList.toggle("zoomed", isZoomed());
 }
 
 function redraw() {
   frame ||= requestAnimationFrame(draw);
 }
 
-function pan(dx, dy) {
+// Draws a lasso's path over the points, or none.
+export function showOutline(path) {
+  outline = path;
+  redraw();
+}
+
+export function pan(dx, dy) {
   const reach = 0.5 - 0.5 / camera.zoom ** 2;
   camera.x = clamp(camera.x - dx / map.clientWidth / camera.zoom, -reach, reach);
   camera.y = clamp(camera.y - dy / map.clientHeight / camera.zoom, -reach, reach);
@@ -56,7 +70,7 @@ function pan(dx, dy) {
 }
 
 // The point (x, y) stays where it is.
-function zoomBy(factor, x = map.clientWidth / 2, y = map.clientHeight / 2) {
+export function zoomBy(factor, x = map.clientWidth / 2, y = map.clientHeight / 2) {
   const before = camera.zoom;
   camera.zoom = clamp(before * factor, 1, MAX_ZOOM);
   const growth = camera.zoom / before - 1;
@@ -65,14 +79,14 @@ function zoomBy(factor, x = map.clientWidth / 2, y = map.clientHeight / 2) {
 
 const squareGap = (row, x, y) => (screenXs[row] - x) ** 2 + (screenYs[row] - y) ** 2;
 
-function rowAt(x, y, rows = everyRow) {
+export function rowAt(x, y, rows = everyRow) {
   let [nearest, least] = [null, 12 ** 2];
   for (const row of rows) if (squareGap(row, x, y) < least) [nearest, least] = [row, squareGap(row, x, y)];
   return nearest;
 }
 
 // A point is inside a path if a ray from it crosses the path an odd number of times.
-function rowsInside(path) {
+export function rowsInside(path) {
   return everyRow.filter((row) => {
     const [x, y] = [screenXs[row], screenYs[row]];
     let inside = false;
@@ -84,3 +98,11 @@ function rowsInside(path) {
   });
 }
 
+
+subscribe((changed) => {
+  if (changed.has("level")) makeNames();
+  if (changed.has("view")) zoomBy(0);
+  map.classList.toggle("by-group", state.colour === "group");
+  redraw();
+});
+new ResizeObserver(redraw).observe(map);

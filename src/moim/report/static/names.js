@@ -1,5 +1,10 @@
 // Puts the groups' names on the map, largest first, each in the nearest free place. Zooming in frees more places.
 
+import { everyRow } from "./data.js";
+import { $, $$, clamp, element, tinted } from "./dom.js";
+import { paintOrder, strokePath } from "./paint.js";
+import { groupOf, level, selection, state } from "./state.js";
+
 // Offsets tried in turn, in heights of a name. A name that ends up away from its points gets a line to its group.
 const NUDGES = [
   [0, 0], [0, -0.6], [0, 0.6], [0, -1], [0, 1], [1.5, 0], [-1.5, 0],
@@ -23,7 +28,7 @@ function twoLines(name) {
   return gap ? `${name.slice(0, gap.index)}\n${name.slice(gap.index + gap[0].length)}` : name;
 }
 
-function makeNames() {
+export function makeNames() {
   const { names, sizes, colours } = level();
   const largest = Math.max(...sizes);
   tags = names.map((name, group) => {
@@ -40,7 +45,7 @@ function makeNames() {
   $("#names").replaceChildren(...tags.map((tag) => tag.node));
 }
 
-function placeNames(context, { xs, ys, width, height, ratio }) {
+export function placeNames(context, { xs, ys, width, height, ratio }) {
   const overlap = (a, b) => Math.abs(a.x - b.x) * 2 < a.w + b.w + 6 && Math.abs(a.y - b.y) * 2 < a.h + b.h + 4;
   const taken = $$("#map .floating:not([hidden])").map((node) => {
     const [w, h] = [node.offsetWidth, node.offsetHeight];
@@ -48,7 +53,7 @@ function placeNames(context, { xs, ys, width, height, ratio }) {
   });
   const under = (box) => (row) => overlap(box, { x: xs[row], y: ys[row], w: 0, h: 0 });
   const landmarks = paintOrder.slice(0, 1500); // enough rows to tell empty ground from occupied
-  const present = new Set((state.rows ?? (state.colour === "plain" ? [] : everyRow)).map(groupOf));
+  const present = new Set((selection.rows ?? (state.colour === "plain" ? [] : everyRow)).map(groupOf));
   const sizes = tags.map(({ node }) => [node.offsetWidth, node.offsetHeight]);
   let room = NAMES_COVER * width * height;
   tags.forEach(({ group, node, rows }, i) => {
@@ -75,11 +80,3 @@ function placeNames(context, { xs, ys, width, height, ratio }) {
     if (adrift) strokePath(context, [[x, y], [place.x, place.y]], ratio, "#596273");
   });
 }
-
-function strokePath(context, points, ratio, colour) {
-  Object.assign(context, { strokeStyle: colour, lineWidth: ratio });
-  context.beginPath();
-  for (const [x, y] of points) context.lineTo(x * ratio, y * ratio);
-  context.stroke();
-}
-

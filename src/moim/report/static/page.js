@@ -1,41 +1,32 @@
-// Connects the controls, and draws the first picture.
+// The page's entry: connects the controls to the state, and draws the first picture.
 
-function showOnly(attribute, value) {
-  for (const node of $$(`[data-${attribute}]`)) node.hidden = node.dataset[attribute] !== value;
-}
+import { comments, data, say } from "./data.js";
+import { $, $$ } from "./dom.js";
+import "./download.js";
+import "./gestures.js";
+import "./legend.js";
+import "./list.js";
+import { draw } from "./map.js";
+import { choose, clearChoice, pickGroup, state, subscribe } from "./state.js";
 
-function setColour(colour) {
-  state.colour = colour;
-  scheme = currentScheme();
-  map.classList.toggle("by-group", colour === "group");
-  updateRows();
-}
-
-function setLevel(key) {
-  const picked = state.pick?.group === undefined ? [] : state.pick.rows.filter((row) => groupOf(row) === state.pick.group);
-  state.level = key;
-  showOnly("level", key);
-  for (const input of $$("#levels input")) input.checked = input.value === key;
-  makeNames();
-  setColour(state.colour);
-  // A picked group gives way to the one that holds most of its rows at this level.
-  const held = level().names.map(() => 0);
-  for (const row of picked) held[groupOf(row)]++;
-  if (picked.length) pickGroup(held.indexOf(Math.max(...held)));
-  else pick(state.pick?.group === undefined ? state.pick : null);
-}
-
-function clearChoice() {
-  state.query = $("#search").value = "";
-  state.filter = null;
-  pick(null);
-}
+// The controls show the state, whoever changed it.
+subscribe((changed) => {
+  for (const key of ["level", "view"].filter((key) => changed.has(key))) {
+    for (const node of $$(`[data-${key}]`)) node.hidden = node.dataset[key] !== state[key];
+    for (const input of $$(`input[name="${key}"]`)) input.checked = input.value === state[key];
+  }
+  for (const button of $$(".ranking button")) button.ariaPressed = Number(button.dataset.group) === state.group;
+  $("#colour").value = state.colour;
+  // Setting it needlessly would break off a Hangul syllable that is being typed.
+  if ($("#search").value !== state.query) $("#search").value = state.query;
+});
 
 // Links are followed here, because inside a notebook's frame "#..." would load the notebook itself.
 function follow(link) {
   const target = document.getElementById(link.getAttribute("href").slice(1));
-  const key = target.closest("[data-level]")?.dataset.level;
-  if (key && key !== state.level) setLevel(key);
+  if (!target) return;
+  const level = target.closest("[data-level]")?.dataset.level;
+  if (level && level !== state.level) choose({ level });
   if (target.tagName === "DETAILS") target.open = true;
   target.tabIndex = -1;
   target.focus({ preventScroll: true });
@@ -46,8 +37,7 @@ document.addEventListener("click", (event) => {
   const [source, link] = [event.target.closest("[data-group]"), event.target.closest("a[href^='#']")];
   if (source) {
     const group = Number(source.dataset.group);
-    if (!link && group === state.pick?.group) pick(null);
-    else pickGroup(group);
+    pickGroup(!link && group === state.group ? null : group);
   }
   if (link) {
     event.preventDefault();
@@ -55,26 +45,14 @@ document.addEventListener("click", (event) => {
   }
 });
 
-document.addEventListener("keydown", (event) => event.key === "Escape" && clearChoice());
-$("#clear").onclick = clearChoice;
-$("#more").onclick = listMore;
-$("#download").onclick = download;
-$("#colour").onchange = (event) => {
-  state.filter = null;
-  setColour(event.target.value);
-};
-$("#levels")?.addEventListener("change", (event) => setLevel(event.target.value));
-
-$("#search").oninput = (event) => {
-  state.query = event.target.value;
-  updateRows();
-};
-
-$("#views")?.addEventListener("change", (event) => {
-  state.view = event.target.value;
-  showOnly("view", state.view);
-  zoomBy(0);
+// Escape also closes a dialog and abandons a syllable, and neither should cost the reader their choice.
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape" && !event.isComposing && !event.defaultPrevented && !$("dialog[open]")) clearChoice();
 });
+$("#clear").onclick = clearChoice;
+$("#search").oninput = ({ target }) => choose({ query: target.value });
+$("#colour").onchange = ({ target }) => choose({ colour: target.value });
+for (const input of $$("#levels input, #views input")) input.onchange = () => choose({ [input.name]: input.value });
 
 // Each group carries its rank in every order. The general group has none but by size, and so stays last.
 $("#sort")?.addEventListener("change", ({ target }) => {
@@ -83,8 +61,8 @@ $("#sort")?.addEventListener("change", ({ target }) => {
 });
 
 $("#open-all").onclick = ({ target }) => {
-  const open = target.getAttribute("aria-pressed") !== "true";
-  target.setAttribute("aria-pressed", open);
+  const open = target.ariaPressed !== "true";
+  target.ariaPressed = open;
   for (const group of $$(".groups details")) group.open = open;
 };
 
@@ -96,17 +74,12 @@ for (const [name, printing] of [["beforeprint", true], ["afterprint", false]]) {
   });
 }
 
+// Colours and names would make an arbitrary split look like a finding, so the reader has to ask for them.
+const colourings = [...($("#overview.verdict-none") ? ["plain"] : []), "group", "confidence"];
 $("#colour").append(
-  new Option(say("group"), "group"),
-  new Option(say("confidence"), "confidence"),
+  ...colourings.map((key) => new Option(say(key), key)),
   ...data.columns.flatMap((column, i) => (column === comments ? [] : new Option(column.name, i))),
 );
-// Colours and names would make an arbitrary split look like a finding, so the reader has to ask for them.
-if ($("#overview.verdict-none")) {
-  $("#colour").prepend(new Option(say("plain"), "plain"));
-  state.colour = $("#colour").value = "plain";
-}
 document.documentElement.classList.add("live");
-setLevel(data.level);
+choose({ colour: colourings[0] });
 draw();
-new ResizeObserver(redraw).observe(map);

@@ -1,12 +1,16 @@
 // Draws the points. Writing pixels directly is many times quicker than a canvas path for each point.
 
+import { channels } from "./colours.js";
+import { data, everyRow } from "./data.js";
+import { clamp, element } from "./dom.js";
+
 const PAPER = "#ffffff";
 const FADED = [222, 225, 231];
 // Cells along the longer side of the soft wash of colour behind the points: fewer is softer.
 const WASH_CELLS = 56;
 
 // A stride coprime to the count visits every row once, so that no group or date is always on top.
-const paintOrder = everyRow.map((i) => (i * 1000003) % everyRow.length);
+export const paintOrder = everyRow.map((i) => (i * 1000003) % everyRow.length);
 
 // A disc, or a cross for an outlier, as [dx, dy, coverage, ...].
 function stamp(radius, cross) {
@@ -58,7 +62,7 @@ function paintWash(context, { xs, ys, rows, scheme, ratio }) {
 }
 
 // `xs` and `ys` are in CSS pixels and `ratio` turns them into the canvas's. `chosen` rows stand out from the rest.
-function paint(context, { xs, ys, scheme, chosen, radius, ratio }) {
+export function paint(context, { xs, ys, scheme, chosen, radius, ratio }) {
   const { width, height } = context.canvas;
   context.fillStyle = PAPER;
   context.fillRect(0, 0, width, height);
@@ -89,5 +93,13 @@ function paint(context, { xs, ys, scheme, chosen, radius, ratio }) {
   const size = chosen && chosen.length < 500 ? Math.max(radius, 2.6) : radius;
   layer(chosen ?? paintOrder, size, 0.82, (row) => (data.outliers[row] ? darker : colours)[scheme.index[row]]);
   context.putImageData(image, 0, 0);
+}
+
+
+export function strokePath(context, points, ratio, colour) {
+  Object.assign(context, { strokeStyle: colour, lineWidth: ratio });
+  context.beginPath();
+  for (const [x, y] of points) context.lineTo(x * ratio, y * ratio);
+  context.stroke();
 }
 
