@@ -302,6 +302,16 @@ def test_a_character_cut_in_half(read, encoding, filler):
     assert table.frame.row(-1) == ("환불해 주세\ufffd", "3") and "(1)" in table.notes[0]
 
 
+@pytest.mark.parametrize(
+    ("encoding", "cell"), [("cp1252", "it’s"), ("cp1252", "Müller"), ("cp949", "좋아요"), ("utf-8", "café")]
+)
+@pytest.mark.parametrize("row", [0, 137, 999])
+def test_one_word_outside_ascii_among_english_comments(read, encoding, cell, row):
+    comments = [f"the room on floor {i} was clean and the staff were kind" for i in range(1000)]
+    comments[row] += f" {cell}"
+    assert read("\n".join(["comment", *comments]).encode(encoding)).frame["comment"].to_list() == comments
+
+
 def test_a_wrong_encoding_is_refused(read):
     with pytest.raises(MoimError, match="is not in utf-8"):
         read(as_csv([HEADER, *ROWS]).encode("cp949"), encoding="utf-8")

@@ -19,7 +19,7 @@ from moim.tables.header import HEAD_ROWS, find_header, under_header
 from moim.tables.quotes import standard_quotes
 from moim.tables.table import Table, check_width
 
-_ENCODINGS = ["utf_8", "utf_16", "cp949", "cp1252"]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp949", "cp1252"]
 _SEPARATORS = "\t;,|"  # on a tie the earlier wins: commas also occur inside numbers and sentences
 _NO_SEPARATOR = "\x1f"
 _HEAD_CHARS = 2_000_000
@@ -42,11 +42,11 @@ def read_text(path: Path, encoding: str | None) -> tuple[str, tuple[str, ...]]:
                 )
             notes.append(f"Broken characters in {path.name} ({broken:,}) were read as \ufffd.")
     else:
-        # Comments are messy, so no amount of mess rules an encoding out, and bytes are never valid UTF-8 by chance.
-        found = charset_normalizer.from_bytes(raw, threshold=1e9, cp_isolation=_ENCODINGS, preemptive_behaviour=False)
-        best = min(found, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
-        text = str(best)
-        if best is None or _is_garbled(text, best.encoding):
+        # Comments are messy, so much mess is allowed. Wide chunks reach the few accents of an English file.
+        best = charset_normalizer.from_bytes(
+            raw, chunk_size=1_000_000, threshold=1.0, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+        ).best()
+        if best is None or (text := str(best)).count("\0", 0, 8) > 2:
             raise MoimError(
                 f"{path.name} has broken characters, or is not text in UTF-8, UTF-16, CP949 or Windows-1252. "
                 "Name its encoding to read it all the same: --encoding cp949 for Korean Excel, or --encoding utf-8."
@@ -56,12 +56,6 @@ def read_text(path: Path, encoding: str | None) -> tuple[str, tuple[str, ...]]:
     text = text.removeprefix("\ufeff")
     fenced = re.fullmatch(r"```\w*\r?\n(.*\n)```\s*", text, re.DOTALL)
     return fenced[1] if fenced else text, tuple(notes)
-
-
-def _is_garbled(text: str, encoding: str) -> bool:
-    """Almost any bytes pass as Windows-1252, but true accents stand mostly alone, and no text starts with NULs."""
-    runs = re.findall(r"[^\0-\x7f]+", text) if encoding == "cp1252" else []
-    return sum(len(run) > 1 for run in runs) > max(1, len(runs) / 2) or text.count("\0", 0, 8) > 2
 
 
 def _records(text: str, separator: str) -> Any:

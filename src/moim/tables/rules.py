@@ -27,7 +27,7 @@ _CONTACT = (
 
 
 @dataclass(frozen=True)
-class Rule:
+class RoleRule:
     """A column `when` this holds. One that is left out has its kind for a reason, unless it is given another."""
 
     when: str
@@ -148,64 +148,64 @@ def _hardly_repeats(p: Profile) -> bool:
 
 
 RULES = (
-    Rule("Lists, bytes or times of day", lambda p: p.unusable, "other"),
-    Rule(
+    RoleRule("Lists, bytes or times of day", lambda p: p.unusable, "other"),
+    RoleRule(
         "A tick box: blanks and one value, which is a mark, ends the header, or has another such column beside it",
         _is_tick_box, "category", "feature", form="tick",
     ),
-    Rule(
+    RoleRule(
         "Numbers in a series of 16 or more numbered columns, such as pixels",
         lambda p: p.in_block and p.values is not None, "number", "feature",
     ),
-    Rule("No value", lambda p: not p.filled and p.distinct < 2, "empty"),
-    Rule("A header such as `customer_id`, `이름` or `생년월일`", lambda p: p.named(words.PERSONAL), "id"),
-    Rule("[Dates](files.md#numbers-and-dates)", _is_dates, "date", reason="other_date"),
-    Rule("One value", _is_constant, "constant"),
-    Rule(
+    RoleRule("No value", lambda p: not p.filled and p.distinct < 2, "empty"),
+    RoleRule("A header such as `customer_id`, `이름` or `생년월일`", lambda p: p.named(words.PERSONAL), "id"),
+    RoleRule("[Dates](files.md#numbers-and-dates)", _is_dates, "date", reason="other_date"),
+    RoleRule("One value", _is_constant, "constant"),
+    RoleRule(
         "A timer or a display order; in a survey, also progress, status, duration, language and the like",
         lambda p: p.named(words.TIMER) or (p.in_survey and p.named(words.PARADATA)), "id", reason="metadata",
     ),
-    Rule("Numbers of an array without names", lambda p: p.unnamed and p.values is not None, "number", "feature"),
-    Rule(
+    RoleRule("Numbers of an array without names", lambda p: p.unnamed and p.values is not None, "number", "feature"),
+    RoleRule(
         "[Ratings](#ratings) such as `★★★` or `4/5`; a scale with labelled ends",
         _is_drawn_rating, "number", "feature", form="rating",
     ),
-    Rule("Phone, account or registration numbers; e-mail, web or street addresses", _is_long_code, "id"),
-    Rule(
+    RoleRule("Phone, account or registration numbers; e-mail, web or street addresses", _is_long_code, "id"),
+    RoleRule(
         "`00123`, or a header such as `order_no`, with over 20 values. A code such as `reason_cd` or `상품코드` "
         "may have one for every three rows",
         _is_identifier, "id",
     ),
-    Rule(
+    RoleRule(
         "Row numbers: distinct whole numbers that fill their range, or lie too close never to repeat by chance, "
         "unless named like a score or an amount",
         _is_row_number, "id",
     ),
-    Rule(
+    RoleRule(
         "Numbers, unless they are codes: those of the last rule but one, two neighbouring values, or up to 20 that "
         "run like `10001`, `10002` or are under a header such as `region`",
         _is_measured, "number", "feature",
     ),
-    Rule(
+    RoleRule(
         "Multi-select: up to 30 options, combined with `;`, `|`, commas or line breaks",
         _is_multi_select, "category", "feature", form="option",
     ),
-    Rule(
+    RoleRule(
         'What was typed under "Other"',
         lambda p: p.is_words and p.named(words.OTHER_BOX) and p.has_many, "text", reason="other_text",
     ),
-    Rule(
+    RoleRule(
         "Freely written: many different cells of several words, and not under a header such as `product` or `상품명`",
         _is_free_text, "text", reason="other_text",
     ),
-    Rule("Words that hardly repeat. Names of products need only repeat now and then", _hardly_repeats, "id"),
-    Rule("A header such as `year` or `연도`", lambda p: p.named(words.PERIOD), "category", "context", "period"),
-    Rule(
+    RoleRule("Words that hardly repeat. Names of products need only repeat now and then", _hardly_repeats, "id"),
+    RoleRule("A header such as `year` or `연도`", lambda p: p.named(words.PERIOD), "category", "context", "period"),
+    RoleRule(
         "The 30 commonest values cover under two thirds of the cells",
         lambda p: p.covered(LEVELS) < _COVERED, "category", "context", "many_levels",
     ),
-    Rule("Over three quarters blank", lambda p: p.counts.sum() < len(p.cells) / 4, "category", "context", "sparse"),
-    Rule("Anything else", lambda p: True, "category", "feature"),
+    RoleRule("Over three quarters blank", lambda p: p.counts.sum() < len(p.cells) / 4, "category", "context", "sparse"),
+    RoleRule("Anything else", lambda p: True, "category", "feature"),
 )  # fmt: skip
 
 
