@@ -14,6 +14,7 @@ from moim.core.errors import MoimError
 from moim.core.progress import notice, stage
 from moim.pipeline.given import Line, read_codebook
 from moim.results import editing
+from moim.results.correcting import Change, correct
 from moim.results.edited import edited
 from moim.results.folder import changed_tables, written_format
 from moim.results.result import Result
@@ -184,7 +185,7 @@ def _take_rows(result: Result[Any], then: Codebook, path: Path) -> Iterator[str]
     # The line that was typed over may be that of any copy, also a coded one.
     copies = np.flatnonzero(run.found.is_coded & np.isin(inverse, list(of_comment))).tolist()
     listed = {row: of_comment[inverse[row]] for row in copies} | wanted
-    editing.correct(run, model, {row: [names[each] for each in topics] for row, topics in listed.items()})
+    correct(run, model, {row: Change(tuple(topics), (), (), {}) for row, topics in listed.items()})
     for row, topics in list(wanted.items())[:_LISTED]:
         old_names = [names[each] for each in before.take(np.array([row])).group if each >= 0]
         text = " ".join(written["text"][row].split())

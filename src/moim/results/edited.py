@@ -41,7 +41,7 @@ class Amended:
             lines = replace(mentions, group=np.where(own, correction.adopted[1], mentions.group).astype(np.int32))
             lines = replace(lines, theme=np.where(own, -1, mentions.theme).astype(np.int32))
             mentions = Mentions.joined([lines[own], lines[~own]])
-        if correction and len(correction.rows):
+        if correction and len(correction.mentions.row):
             corrected = corrected | np.isin(np.arange(len(corrected)), correction.rows)
             mentions = Mentions.joined([correction.mentions, mentions[~np.isin(mentions.row, correction.rows)]])
         spared = run.found.is_coded | (corrected & (edit.action not in _OVERRULING))

@@ -2,10 +2,9 @@
 
 import hashlib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
-from itertools import zip_longest
 from typing import Any
 from unicodedata import normalize
 
@@ -18,12 +17,12 @@ from moim.codebook.edits import Edit
 from moim.codebook.mentions import EVERY_LEVEL, Mentions, Totals
 from moim.codebook.outline import Outline
 from moim.codebook.rules import Rule, plain_cues
-from moim.codebook.topics import LEVELS, Grouping, Topic
+from moim.codebook.topics import Grouping, Topic
 from moim.core.errors import MoimError
 from moim.core.types import Array
 from moim.discovery.codes import Code, Speller
 from moim.discovery.learning import learn
-from moim.discovery.similar import ClauseIndex, telling_words
+from moim.discovery.similar import telling_words
 from moim.features.text.clauses import Cue
 from moim.features.text.glossary import glossary
 from moim.features.text.lexicon import SHARED_BY
@@ -31,7 +30,7 @@ from moim.results.descriptions import profile
 from moim.results.edited import amended, edited
 from moim.results.run import Correction, Run, stamps
 
-# A theme is told from this many other comments.
+# Words are learnt from this many of a topic's comments, and as many others.
 _CONTRAST = 20_000
 # A topic with no subtopics is split by a word that at most this share of its comments hold.
 _LARGEST_PART = 0.6
@@ -47,7 +46,7 @@ def code(name: str, *, description: str | None, words: Any, not_words: Any, exam
     return Code(name, (description or "").strip(), listed(words), listed(not_words), listed(examples, "\n"))
 
 
-def _corpus(run: Run, doing: str) -> Corpus:
+def corpus_for(run: Run, doing: str) -> Corpus:
     if run.corpus is None:
         raise MoimError(f"{doing} needs comments. A table's groups can be renamed, merged, split, moved and dropped.")
     if run.is_sample:
@@ -67,10 +66,11 @@ def _rule(kind: str, corpus: Corpus, words: Sequence[str], leaf: int, within: An
     return Rule(kind, cues, leaf, tuple(map(int, within)), typed=True)
 
 
-def _commit(run: Run, codebook: Codebook, outline: Outline, edit: Edit, correction: Correction | None = None) -> None:
+def commit(run: Run, codebook: Codebook, outline: Outline, edit: Edit, correction: Correction | None = None) -> None:
     """Record an edit that changes mentions, and count the fitted rows anew if they are here."""
     rules = [(r.kind, r.leaf, r.within, r.cues.terms, r.cues.weight.tolist()) for r in edit.rules]
-    rows = correction and (run.frame.height, correction.mentions.row.tolist(), correction.mentions.group.tolist())
+    lines = correction and correction.mentions
+    rows = lines and (run.frame.height, lines.row.tolist(), lines.group.tolist(), lines.tone.tolist())
     told = ascii((stamps(codebook.edits), edit, rules, rows))
     edit = replace(edit, stamp=hashlib.sha256(told.encode()).hexdigest()[:16])
     if correction:
@@ -84,23 +84,66 @@ def _commit(run: Run, codebook: Codebook, outline: Outline, edit: Edit, correcti
     codebook.record(outline, edit)
 
 
-def add(run: Run, codebook: Codebook, code: Code) -> None:
-    corpus, outline = _corpus(run, "Adding a topic"), codebook.outline()
+def checked_rows(corpus: Corpus, rows: Collection[Any]) -> Array:
+    """Positions of comments, as a user gave them."""
+    for row in rows:
+        if type(row) is not int or not 0 <= row < len(corpus.inverse):
+            raise MoimError(f"There is no row {row!r}. Give a position from 0 to {len(corpus.inverse) - 1:,}.")
+    if not len(positions := np.array(list(rows), int)):
+        raise MoimError("There is no row to correct. Give one or more positions.")
+    if len(empty := positions[corpus.inverse[positions] < 0]):
+        raise MoimError(f"Row {empty[0]} is empty, and takes no topic.")
+    return positions
+
+
+def _learn_from(corpus: Corpus, inside: Array, unknown: Array | bool = False) -> tuple[Rule, tuple[str, ...]]:
+    """How to tell the comments `inside` from the others that are not `unknown`, and the words for it."""
+    if not (telling := [w.written for w in telling_words(corpus.clauses, inside, corpus.language, limit=5)]):
+        return _rule("add", corpus, (), 0), ()
+    marks = np.where(inside, 1, -1 * ~np.asarray(unknown)) * _examples(inside)
+    learnt = learn(corpus.clauses, [Code(telling[0], ", ".join(telling))], marks[:, None], language=corpus.language)
+    return Rule("add", learnt.cues, 0), learnt.words[0] or (telling[0],)
+
+
+def _examples(inside: Array) -> Array:
+    """Comments are in random order, so the first of each side are a sample of it."""
+    return np.where(inside, np.cumsum(inside), np.arange(len(inside)) + 1) <= _CONTRAST
+
+
+def add(run: Run, codebook: Codebook, code: Code, rows: Sequence[Any] | None = None) -> None:
+    corpus, outline = corpus_for(run, "Adding a topic"), codebook.outline()
     name = outline.check_new_name(code.name)
+    inside = corpus.comments_of(np.arange(0) if rows is None else checked_rows(corpus, rows))
     if code.words:  # they say it all: the words of a name such as "Late delivery" would bring in far more
         rule, words = _rule("add", corpus, code.words, 0, unless=code.not_words), code.words
+    elif inside.sum() >= SHARED_BY:
+        rule, words = _learn_from(corpus, inside)
     else:
         learnt = learn(corpus.clauses, [code], language=corpus.language)
         rule, words = Rule("add", learnt.cues, 0), learnt.words[0]
     topic = Topic(0, name, None, words, description=code.description, not_words=code.not_words, examples=code.examples)
     rule = replace(rule, leaf=outline.new_leaf(topic))
-    _commit(
-        run, codebook, outline, Edit("add", codebook.level, (outline.grouping.numbers[-1],), (name,), rules=(rule,))
+    edit = Edit("add", codebook.level, (outline.grouping.numbers[-1],), (name,), rules=(rule,))
+    commit(run, codebook, outline, edit, None if rows is None else _missed(run, codebook, rule, rows))
+
+
+def _missed(run: Run, codebook: Codebook, rule: Rule, rows: Sequence[int]) -> Correction | None:
+    """A mention for each of these rows, and of their copies, that the rule does not reach."""
+    corpus = corpus_for(run, "Adding a topic")
+    wanted, coded = corpus.comments_of(np.array(rows)), run.found.is_coded
+    wanted[rule.match(corpus).comment] = False
+    missed = np.flatnonzero(
+        np.where(coded, np.isin(np.arange(len(coded)), rows), np.append(wanted, False)[corpus.inverse])
     )
+    if not len(missed):
+        return None
+    spans = np.column_stack([0 * missed, corpus.cells.gather(missed).str.len_chars()])
+    tone = codebook.coder.tone.of(corpus.encoded(missed), np.arange(len(missed)), spans)
+    return Correction(missed[:0], Mentions.of(missed, rule.leaf, end=spans[:, 1], tone=tone))
 
 
 def adopt(run: Run, codebook: Codebook, theme: int | str, name: str | None) -> None:
-    corpus, outline, now = _corpus(run, "Adopting a theme"), codebook.outline(), edited(run, codebook)
+    corpus, outline, now = corpus_for(run, "Adopting a theme"), codebook.outline(), edited(run, codebook)
     numbered = {codebook.grouping.numbers[-1] + 1 + i: each for i, each in enumerate(now.themes)}
     if (found := numbered.get(theme, theme)) not in now.themes:  # type: ignore[arg-type]
         known = ", ".join(f"{number} ({each})" for number, each in numbered.items())
@@ -110,24 +153,17 @@ def adopt(run: Run, codebook: Codebook, theme: int | str, name: str | None) -> N
     name, lines = outline.check_new_name(str(found) if name is None else name), now.found.mentions
     inside = corpus.comments_of(lines.row[lines.theme == list(now.themes).index(str(found))])
     # Another theme may be the same matter in other words, so it is no contrast.
-    contrast = (np.arange(len(inside)) < _CONTRAST) & ~corpus.comments_of(lines.row[lines.theme >= 0])
-    marks = np.where(inside, 1, -1 * contrast)
-    telling = [word.written for word in telling_words(corpus.clauses, inside, corpus.language, limit=5)]
-    learnt = learn(
-        corpus.clauses, [Code("".join(telling[:1]), ", ".join(telling))], marks[:, None], language=corpus.language
-    )
-    leaf = outline.new_leaf(Topic(0, name, None, learnt.words[0] or tuple(telling[:1])))
+    rule, words = _learn_from(corpus, inside, unknown=corpus.comments_of(lines.row[lines.theme >= 0]))
+    leaf = outline.new_leaf(Topic(0, name, None, words))
     # A comment that tells one story was given the nearest topic only for want of this one.
     kind = "relabel_main" if isinstance(codebook.coder.recogniser, AnchorRecogniser) else "add"
-    edit = Edit(
-        "adopt", codebook.level, (outline.grouping.numbers[-1],), (name,), rules=(Rule(kind, learnt.cues, leaf),)
-    )
+    edit = Edit("adopt", codebook.level, (outline.grouping.numbers[-1],), (name,), rules=(Rule(kind, rule.cues, leaf),))
     none = np.arange(0)
-    _commit(run, codebook, outline, edit, Correction(none, Mentions.of(none, 0), (str(found), leaf)))
+    commit(run, codebook, outline, edit, Correction(none, Mentions.of(none, 0), (str(found), leaf)))
 
 
 def reword(run: Run, codebook: Codebook, group: int | str, given: Mapping[str, Any]) -> None:
-    corpus, outline, number = _corpus(run, "Changing a topic's words"), codebook.outline(), codebook.number(group)
+    corpus, outline, number = corpus_for(run, "Changing a topic's words"), codebook.outline(), codebook.number(group)
     old = outline.topic(number)
     if old.general:
         raise MoimError(f"{old.name!r} holds the comments that have no other topic, and takes no words.")
@@ -146,7 +182,7 @@ def reword(run: Run, codebook: Codebook, group: int | str, given: Mapping[str, A
     outline.describe(
         number, description=new.description, words=new.words, not_words=new.not_words, examples=new.examples
     )
-    _commit(run, codebook, outline, Edit("reword", codebook.level, (number,), rules=tuple(rules)))
+    commit(run, codebook, outline, Edit("reword", codebook.level, (number,), rules=tuple(rules)))
 
 
 def split(run: Run, codebook: Codebook, group: int | str, *, words: Sequence[str], name: str | None) -> None:
@@ -160,7 +196,7 @@ def split(run: Run, codebook: Codebook, group: int | str, *, words: Sequence[str
     topic, leaves = outline.topic(number), outline.leaves(number)
     if run.corpus is None and not words:
         raise MoimError(f"{topic.name!r} has no smaller parts. To get more groups, analyse again with a larger -k.")
-    corpus, lines = _corpus(run, "Splitting by words"), edited(run, codebook).found.mentions
+    corpus, lines = corpus_for(run, "Splitting by words"), edited(run, codebook).found.mentions
     rows = lines.row[np.isin(lines.group, leaves) & (lines.level == EVERY_LEVEL)]
     inside = corpus.comments_of(rows)
     if not words:
@@ -178,7 +214,7 @@ def split(run: Run, codebook: Codebook, group: int | str, *, words: Sequence[str
         raise MoimError(f"No comment of {topic.name!r} holds {', '.join(words)}. Give words that its comments use.")
     if rest and set(words) <= set(topic.words):  # a comment with words of both parts mentions both
         rules = [_rule("add", corpus, words, leaf, leaves), _rule("relabel", corpus, words, leaf, leaves, rest)]
-    _commit(run, codebook, outline, Edit("split", codebook.level, (number,), (name,), rules=tuple(rules)))
+    commit(run, codebook, outline, Edit("split", codebook.level, (number,), (name,), rules=tuple(rules)))
 
 
 def _parts(run: Run, codebook: Codebook, outline: Outline, number: int) -> list[tuple[Array, Topic]]:
@@ -223,88 +259,3 @@ def position(grouping: Grouping, group: int | str) -> int:
     letters = [normalize("NFD", name) for name in names]  # so that a Korean typo is one wrong letter, not a syllable
     nearest = grouping.names[letters.index(get_close_matches(normalize("NFD", typed), letters, 1, 0)[0])]
     raise MoimError(f"There is no topic {group!r}. The nearest is {nearest!r}; to make a new one, add it first.")
-
-
-def correct(run: Run, codebook: Codebook, wanted: Mapping[Any, Any]) -> None:
-    """`wanted` has the topics of some rows. A row's copies get them too, unless they are listed or coded."""
-    corpus, outline, grouping = _corpus(run, "Correcting a row"), codebook.outline(), codebook.grouping
-    topics: dict[int, list[int]] = {}
-    for row, given in wanted.items():
-        if not isinstance(row, int) or not 0 <= row < run.frame.height:
-            raise MoimError(f"There is no row {row!r}. Give a position from 0 to {run.frame.height - 1:,}.")
-        if corpus.inverse[row] < 0:
-            raise MoimError(f"Row {row} is empty, and takes no topic.")
-        positions = [position(grouping, each) for each in (given if np.ndim(given) else [given])]
-        topics[row] = [each for each in dict.fromkeys(positions) if not grouping.topics[each].general]
-    if not topics:
-        raise MoimError("There is no row to correct. Give one or more positions.")
-    state = amended(run, codebook.edits, codebook.coder.tone)
-    of_comment = {int(corpus.inverse[row]): each for row, each in topics.items()}
-    rows = np.union1d(np.flatnonzero(np.isin(corpus.inverse, list(of_comment)) & ~run.found.is_coded), list(topics))
-    comments, old = corpus.encoded(rows), state.mentions.take(rows)
-    old = old[(old.group >= 0) & np.isin(old.level, (EVERY_LEVEL, LEVELS.index(codebook.level)))]
-    topic_of, bounds = grouping.of_leaf[old.group], np.searchsorted(old.row, np.arange(len(rows) + 1))
-    leaf_of = {each: outline.own_leaf(grouping.numbers[each]) for some in topics.values() for each in some}
-    spans = comments.cleaned_spans(old.row, np.column_stack([old.start, old.end]))
-    teacher = _Teacher(corpus, state.mentions, codebook, outline, leaf_of, run)
-    lines: list[tuple[int, ...]] = []
-    for i, row in enumerate(rows.tolist()):
-        own, had = topics.get(row, of_comment[int(corpus.inverse[row])]), np.arange(bounds[i], bounds[i + 1])
-        whole = 0, len(corpus.cells[row])
-        for each in own:
-            kept = [(i, old.group[line], old.start[line], old.end[line]) for line in had[topic_of[had] == each]]
-            lines += kept or [(i, leaf_of[each], *whole)]
-        if not own:
-            lines.append((i, outline.general_leaf(), *whole))
-        if row in topics:
-            teacher.learn(int(corpus.inverse[row]), topic_of[had], spans[had], own)
-    at, leaf, start, end = np.array(lines).T
-    tone = codebook.coder.tone.of(comments, at, np.column_stack([start, end]))
-    correction = Correction(rows, Mentions.of(rows[at], leaf, start=start, end=end, tone=tone))
-    numbers = tuple(sorted(grouping.numbers[each] for each in leaf_of))
-    _commit(run, codebook, outline, Edit("correct", codebook.level, numbers, rules=teacher.rules()), correction)
-
-
-class _Teacher:
-    """Gathers the cues by which similar comments follow corrections."""
-
-    def __init__(
-        self,
-        corpus: Corpus,
-        mentions: Mentions,
-        codebook: Codebook,
-        outline: Outline,
-        leaf_of: dict[int, int],
-        run: Run,
-    ) -> None:
-        self.corpus, self.grouping, self.outline, self.leaf_of = corpus, codebook.grouping, outline, leaf_of
-        self.index = run.cache.setdefault("clause index", ClauseIndex(corpus.clauses, corpus.language))
-        self.lines = mentions.at(codebook.grouping, None)
-        self.cues: dict[tuple[int, int], list[Cue]] = {}  # by the topic lost and the one gained; -1 for none
-
-    def learn(self, comment: int, had: Array, spans: Array, wanted: list[int]) -> None:
-        """The comment `had` topics, in these spans of its cleaned text. A lost topic's clause is a gained one's."""
-        clauses, general = self.corpus.clauses, np.array([topic.general for topic in self.grouping.topics])
-        own = np.arange(*np.searchsorted(clauses.comment, [comment, comment + 1]))
-        said = (clauses.start[own] < spans[:, 1:]) & (clauses.end[own] > spans[:, :1])  # mentions by clauses
-        lost = [each for each in dict.fromkeys(had.tolist()) if each not in wanted and not general[each]]
-        explained = self._comments(np.intersect1d(had, wanted))
-        for old, new in zip_longest(lost, [each for each in wanted if each not in had], fillvalue=-1):
-            about = said[had == old].any(axis=0) if old >= 0 else ~said[np.isin(had, wanted)].any(axis=0)
-            among = self._comments(old) if old >= 0 else ~self._comments(new)
-            if about.any() and (cue := self.index.cue(own[about], among, explained)):
-                self.cues.setdefault((old, new), []).append(cue)
-
-    def _comments(self, topics: Array | int) -> Array:
-        return self.corpus.comments_of(self.lines.row[np.isin(self.lines.group, topics)])
-
-    def rules(self) -> tuple[Rule, ...]:
-        return tuple(
-            Rule(
-                "relabel" if old >= 0 else "add",
-                plain_cues(cues, self.corpus.clauses.compounds),
-                self.leaf_of[new] if new >= 0 else self.outline.general_leaf(),
-                tuple(self.outline.leaves(self.grouping.numbers[old]).tolist()) if old >= 0 else (),
-            )
-            for (old, new), cues in self.cues.items()
-        )

@@ -20,7 +20,7 @@ from moim.report.workbook import write_workbook
 from moim.results.edited import edited
 from moim.results.groups import report_data
 from moim.results.rows import codebook_frame
-from moim.results.run import RUN_FILE, Run, stamps, write_run
+from moim.results.run import RUN_FILE, Run, stamps, store_corrections, stored_corrections, write_run
 from moim.results.summary import groups_frame, summarise
 from moim.tables.outputs import check_not_input, check_writable, locked, staged
 from moim.tables.write import FORMATS, write_table
@@ -79,11 +79,10 @@ def write_folder(
         tables = [name for name in _TABLES if (scratch / name).exists()]
         checksums = {name: _checksum(scratch / name) for name in (*tables, _BRIEF) if name not in _PARTITIONED}
         summary = summarise(run, codebook) | {"tables": tables, "checksums": checksums}
-        summary["corrections"] = [stamp for stamp in stamps(codebook.edits) if stamp in run.corrections]
         text = json.dumps(summary, ensure_ascii=False, indent=2)
         (scratch / _SUMMARY).write_bytes(f"{text}\n".encode(errors="backslashreplace"))
         _check_replaceable(folder, tables, codebook.known_edits, taken_in)
-        if (set(_summary(folder).get("corrections", ())) & set(stamps(codebook.edits))) - run.corrections.keys():
+        if (stored_corrections(folder / RUN_FILE) & set(stamps(codebook.edits))) - run.corrections.keys():
             raise MoimError(
                 f"{folder} has corrected rows that this run would erase. To add rows to them, use --append. "
                 "Otherwise choose another folder with -o."
@@ -91,6 +90,14 @@ def write_folder(
         for name in taken_in:
             shutil.copy2(folder / name, scratch / _spare_name(folder, name))
         _keep_unlogged_model(folder, scratch, codebook)
+
+
+def write_edits(drafted: Run, codebook: Codebook, folder: Path) -> None:
+    """The model goes last: corrected rows without their edit are never read, so a kill between the two does no harm."""
+    with locked(folder):
+        _check_edits_kept(folder, codebook.known_edits)
+        store_corrections(drafted, codebook, folder / RUN_FILE)
+        codebook.save(folder / MODEL_FILE)
 
 
 def check_folder(
@@ -133,6 +140,10 @@ def _check_replaceable(folder: Path, tables: Sequence[str], edits: Sequence[Edit
                 + f"If you edited its topics, run moim learn {folder} first. " * learnable
                 + "Move it, or choose another folder with -o."
             )
+    _check_edits_kept(folder, edits)
+
+
+def _check_edits_kept(folder: Path, edits: Sequence[Edit]) -> None:
     if lost := [edit for edit in _logged_edits(folder) or () if edit not in edits]:
         raise MoimError(
             f"{folder / MODEL_FILE} has edits ({len(lost)}) that this run would erase. To keep them, run "

@@ -14,8 +14,9 @@ from moim.core.errors import MoimError
 from moim.core.forks import fork_safe
 from moim.core.types import Array
 from moim.results import editing
+from moim.results.correcting import Change, Tones, Topics, correct, corrected, to_review
 from moim.results.edited import edited
-from moim.results.folder import check_folder, write_folder, write_report
+from moim.results.folder import check_folder, write_edits, write_folder, write_report
 from moim.results.groups import report_data, scoreboard
 from moim.results.rows import added_columns, beside, codebook_frame, labels, mentions_frame
 from moim.results.run import Run
@@ -148,10 +149,14 @@ class Result(Generic[C]):
         examples: Sequence[str] = (),
         *,
         not_words: Sequence[str] = (),
+        rows: Sequence[int] | None = None,
     ) -> Self:
-        """Add a topic. It is found by its `words` or, without any, by what its name, description and examples say."""
+        """Add a topic. It is found by its `words` or, without any, by what its name, description and examples say.
+
+        The comments at the positions `rows` have it for sure. Without `words`, it is learnt from them.
+        """
         code = editing.code(name, description=description, words=words, not_words=not_words, examples=examples)
-        editing.add(self.drafted, self.model, code)
+        editing.add(self.drafted, self.model, code, None if rows is None else np.atleast_1d(rows).tolist())
         return self
 
     def reword(
@@ -178,10 +183,39 @@ class Result(Generic[C]):
         editing.adopt(self.drafted, self.model, theme, name)
         return self
 
-    def correct(self, row: int | Sequence[int], topics: int | str | Sequence[int | str]) -> Self:
-        """Give a comment, or several, just these topics, the main one first. Copies and similar comments follow."""
-        editing.correct(self.drafted, self.model, dict.fromkeys(np.atleast_1d(row).tolist(), topics))
+    def correct(
+        self,
+        row: int | Sequence[int],
+        topics: Topics | None = None,
+        *,
+        add: Topics = (),
+        remove: Topics = (),
+        tone: Tones | None = None,
+        similar: bool = True,
+    ) -> Self:
+        """Correct a comment, or several. With nothing to change, it is marked as right. Its copies follow.
+
+        Args:
+            row: Positions, from 0.
+            topics: Just these, the main one first. By default it keeps its own.
+            add: Topics that it gains.
+            remove: Topics that it loses.
+            tone: "positive", "negative" or "neutral", for all its topics or by topic.
+            similar: Whether similar comments follow a change of topics.
+        """
+        change = Change.of(self.model.grouping, topics, add, remove, tone)
+        correct(self.drafted, self.model, dict.fromkeys(np.atleast_1d(row).tolist(), change), similar=similar)
         return self
+
+    @property
+    def corrected(self) -> Array:
+        """The rows that were corrected, marked as right, or coded."""
+        return corrected(self.drafted, self.model)
+
+    @fork_safe
+    def to_review(self, n: int = 50) -> pl.DataFrame:
+        """The uncorrected comments most worth a look: each one's `row`, the `group` in doubt, and a `reason`."""
+        return to_review(self.drafted, self.model, n)
 
     def undo(self) -> Self:
         """Take back the last edit, also one that was made before the results were written."""
@@ -192,6 +226,11 @@ class Result(Generic[C]):
         """Write the model, for `moim.load`."""
         check_not_input([file_path(path)], self.run.inputs)
         return self.model.save(path)
+
+    def save_edits(self, folder: str | os.PathLike[str]) -> Self:
+        """Keep the edits in the folder that holds these results. It is quick, and leaves the report and tables."""
+        write_edits(self.drafted, self.model, Path(folder).expanduser())
+        return self
 
     @fork_safe
     def report(self, path: str | os.PathLike[str] = "report.html", lang: str | None = None) -> Path:
@@ -211,6 +250,11 @@ class Result(Generic[C]):
         """Write the report, tables, summary and model, all or none. `format` is by default the input's."""
         return self.write_over(Path(folder).expanduser(), (), format=format, lang=lang)
 
+    def rows_for(self, format: str) -> pl.DataFrame:
+        """`rows`, as they are written in that format."""
+        run = self.run
+        return beside(run.roles.for_writing(run.table, format), added_columns(self.model, run.found, run.shown_themes))
+
     def write_over(self, folder: Path, taken_in: Sequence[str], *, format: str | None, lang: str | None) -> Path:
         """`write`, once the user's changes to some of the folder's tables have been taken in."""
         run = self.run
@@ -219,8 +263,7 @@ class Result(Generic[C]):
         kind = format or run.table.format or "csv"
 
         def write_rows(scratch: Path) -> None:
-            added = added_columns(self.model, run.found, self.run.shown_themes)
-            write_table(beside(run.roles.for_writing(run.table, kind), added), scratch / f"rows.{kind}")
+            write_table(self.rows_for(kind), scratch / f"rows.{kind}")
             if run.roles.text is not None:
                 write_table(self.mentions, scratch / f"mentions.{kind}")
 

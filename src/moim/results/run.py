@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Protocol
@@ -25,6 +26,7 @@ from moim.report.data import Treatment
 from moim.results.descriptions import Described, Plane
 from moim.results.diagnostics import Diagnostics
 from moim.results.options import Options
+from moim.tables.outputs import staged
 from moim.tables.roles import Roles
 from moim.tables.table import Table
 
@@ -52,10 +54,10 @@ class Descriptions(Protocol):
 
 @dataclass(frozen=True)
 class Correction:
-    """What an edit says of single rows, which the model must not keep: all their mentions, or a theme's new leaf."""
+    """What an edit says of single rows, which the model must not keep: their mentions, or a theme's new leaf."""
 
-    rows: Array
-    mentions: Mentions
+    rows: Array  # these have no mentions but the following
+    mentions: Mentions  # those of other rows come before what they had
     adopted: tuple[str, int] | None = None
 
 
@@ -124,15 +126,38 @@ def write_run(run: Run, codebook: Codebook, path: Path) -> None:
             "columns": [asdict(column) for column in fit.columns],
         },
         "corpus": run.corpus and run.corpus.state(),
-        "corrections": {
-            stamp: vars(each) | {"mentions": vars(each.mentions)}
-            for stamp in stamps(codebook.edits)
-            if (each := run.corrections.get(stamp))
-        },
+        "corrections": _corrections_state(run, codebook),
         "written": {"level": codebook.level, "edits": [edit.state() for edit in codebook.edits]}
         | {"levels": {level: grouping.state() for level, grouping in codebook.groupings.items()}},
     }
     write_archive(state | {key: getattr(run, key) for key in _PLAIN}, path, kind="result")
+
+
+def _corrections_state(run: Run, codebook: Codebook) -> State:
+    made = {stamp: each for stamp in stamps(codebook.edits) if (each := run.corrections.get(stamp))}
+    return {stamp: vars(each) | {"mentions": vars(each.mentions)} for stamp, each in made.items()}
+
+
+def store_corrections(run: Run, codebook: Codebook, path: Path) -> None:
+    """Add the corrected rows that a run's file lacks. What it says of the tables beside it stays true."""
+    state, corrections = read_archive(path, dict, "result"), _corrections_state(run, codebook)
+    if (
+        state["draft"] != _fingerprint(codebook)
+        or len(Recognition.from_state(state["found"]).outliers) != run.frame.height
+    ):
+        raise MoimError(f"{path.parent} holds other results than these. Write these to a folder of their own.")
+    if corrections.keys() - state["corrections"].keys():
+        with staged(path.parent) as scratch:
+            write_archive(
+                state | {"corrections": state["corrections"] | corrections}, scratch / path.name, kind="result"
+            )
+
+
+def stored_corrections(path: Path) -> set[str]:
+    """Their stamps. A file that is missing or damaged has none to lose."""
+    with suppress(MoimError):
+        return read_archive(path, lambda state: set(state["corrections"]), "result")
+    return set()
 
 
 def read_run(path: Path, codebook: Codebook) -> Run:
