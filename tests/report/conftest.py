@@ -36,7 +36,11 @@ def level(key, labels, names, parents, tag):
         )
         for g, name in enumerate(names)
     ]
-    return d.Level(key, groups, labels, np.eye(len(names)) * 0.8 + 0.1)
+    board = [
+        d.Score("consensus", len(names), 0.5, ari=0.9, ami=0.9),
+        d.Score("k-means" + tag, 5, 0.4, 0.8, 0.3, 0.7, 0.8),
+    ]
+    return d.Level(key, groups, labels, np.eye(len(names)) * 0.8 + 0.1, scoreboard=board)
 
 
 def build(n=600, k=6, tag="", **changes):
@@ -54,7 +58,6 @@ def build(n=600, k=6, tag="", **changes):
         }
     )
     rows = d.Rows(cells, points, rng.random(n), np.arange(n) % 50 == 7, points[:, ::-1], "의견" + tag, "채널" + tag)
-    members = [d.Score("consensus", k, 0.5, ari=0.9, ami=0.9), d.Score("k-means" + tag, 5, 0.4, 0.8, 0.3, 0.7, 0.8)]
     scores, loadings = {2: 0.3, 3: 0.4, 6: 0.7}, {"평점" + tag: (0.7, -0.2)}
     coarse = level("coarse", labels // 3, names[::3], [None] * k, tag)
     data = d.ReportData(
@@ -64,7 +67,7 @@ def build(n=600, k=6, tag="", **changes):
         int(rows.outliers.sum()),
         rows,
         [coarse, level("recommended", labels, names, [g // 3 for g in range(k)], tag)],
-        evidence=d.Evidence("clear", 0.8, 0.3, members, scores, False, (0.5, 0.3, 0.1), loadings),
+        evidence=d.Evidence("clear", 4.5, 1.5, scores, False, (0.5, 0.3, 0.1), loadings),
         columns=[d.Treatment("의견" + tag, "text", "text"), d.Treatment("번호" + tag, "id", "unused")],
         settings={"text": "의견" + tag, "n_groups": None},
         command=f"moim analyze reviews{tag}.csv",

@@ -55,3 +55,7 @@ def test_neighbours_differ_in_colour_and_parents_keep_a_childs(make_data):
     same = pdist(np.array([[PALETTE.index(colour)] for colour in colours["recommended"]])) == 0
     assert pdist(centres)[same].min() > 10
     assert colours["coarse"] == colours["recommended"][::3]
+
+
+def test_a_level_of_few_groups_repeats_no_colour(make_data):
+    assert len(set(group_colours(make_data(n=360, k=36))["coarse"])) == 12

@@ -210,7 +210,8 @@ def test_the_workbook_follows_from_the_mentions(written):
     flags = pl.read_excel(folder / "brief.xlsx", sheet_name="0-1 by row")
     assert flags["Row"].to_list() == list(range(1, len(result.labels) + 1))
     for name in result.groups["name"]:
-        assert np.flatnonzero(flags[name]).tolist() == rows.index[having(written, name)].tolist()
+        column = flags["general comments" if name == "일반 의견" else name]
+        assert np.flatnonzero(column).tolist() == rows.index[having(written, name)].tolist()
     assert {cell.data_type for sheet in book for line in sheet for cell in line} == {"s", "n"}
 
 

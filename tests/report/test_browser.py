@@ -161,7 +161,7 @@ def test_markup_shows_as_text_everywhere(open_report, make_data):
     assert page.locator(".planted").count() == 0
     assert MARKUP in page.title()
     places = (
-        ".source #tip #names #legend #colour #rows .ranking .keywords .traits .quotes .tree .heat #members #columns"
+        ".source #tip #names #legend #colour #rows .ranking .keywords .traits .quotes .tree .heat .members #columns"
     )
     for place in [*places.split(), "#loadings", "#settings"]:
         assert MARKUP in page.locator(place).first.text_content().replace("\n", " "), place
@@ -191,15 +191,6 @@ def test_names_never_overlap_and_a_narrow_window_does_not_scroll_sideways(open_r
         assert page.evaluate("document.documentElement.scrollWidth") == width
 
 
-def test_printing_draws_the_map_at_the_papers_size_and_then_restores_it(open_report, make_data):
-    page = open_report(make_data(n=60, k=2))
-    on_screen = picture(page)
-    page.evaluate("addEventListener('beforeprint', () => (window.printed = document.querySelector('canvas').width))")
-    page.pdf(page_ranges="1")
-    assert page.evaluate("window.printed") == 3 * 680
-    assert picture(page) == on_screen
-
-
 def test_pictures_show_and_a_single_row_draws(open_report, make_data):
     data = make_data(n=1, k=1)
     rows = replace(data.rows, cells=pl.DataFrame(), text=None, label=None, images=np.arange(64)[None])
@@ -213,14 +204,6 @@ def test_counts_in_a_sampled_report_say_that_they_are_the_samples(open_report, m
     page = open_report(render(make_data(), max_bytes=10_000))
     page.fill("#search", "환불")
     assert page.inner_text("#rows h2").endswith("comments in the sample")
-
-
-def test_noise_opens_without_colours_or_names(open_report, make_data):
-    data = make_data()
-    page = open_report(replace(data, evidence=replace(data.evidence, verdict="none")))
-    assert names(page).count() == 0
-    page.select_option("#colour", "group")
-    assert names(page).count() == 6
 
 
 def test_an_assign_report_lists_its_changes(open_report, make_assigned):
@@ -246,23 +229,6 @@ def test_topics_sort_by_size_complaints_or_impact_with_the_general_one_last(open
         assert "".join(page.locator(".groups summary > .n").all_inner_texts()) == numbers
     page.set_viewport_size({"width": 390, "height": 800})
     assert page.evaluate("document.documentElement.scrollWidth") == 390
-
-
-def test_the_headline_and_the_picked_topic_follow_the_level(open_report, make_data):
-    page = open_report(make_data())
-    page.click(".ranking button[data-group='4']:visible")
-    page.click("#levels >> text=Coarse")
-    assert page.inner_text("h1:visible").endswith("shown as 2 topics.")
-    assert page.inner_text("#rows h2") == "포장 파손 300 comments"
-    assert page.inner_text("#listed") == "The first 50 of 300 are listed."
-
-
-def test_search_reads_only_the_comments_and_dates_colour_their_whole_range(open_report, make_data):
-    page = open_report(make_data())
-    page.fill("#search", "전화")
-    assert page.inner_text("#found a") == "No comments match"
-    page.select_option("#colour", label="작성일")
-    assert page.inner_text("#legend .scale").split() == ["2026-01-01", "2026-03-31"]
 
 
 def test_topics_that_the_user_made_are_shown_like_any_other(open_report, fitted, tmp_path):

@@ -37,7 +37,7 @@ _NO_TOTAL = re.compile(
 )
 _TOTAL = re.compile(r"\b(total|lifetime|annual)\b|총|합계|누적")
 
-_PHRASES = {
+PHRASES = {
     "en": {
         "high": "high {}",
         "low": "low {}",
@@ -85,7 +85,7 @@ def profile_table(
     features: pl.DataFrame, labels: Array, k: int, language: str = "en", chosen: Collection[str] = ()
 ) -> list[Description]:
     """Each group's name, no two alike, and the features that set it apart, in their own units."""
-    phrases = _PHRASES.get(language, _PHRASES["en"])
+    phrases = PHRASES.get(language, PHRASES["en"])
     numeric = features.select(pl.selectors.numeric())
     if words.numbered_names(numeric.columns, max(_MEANINGLESS, 0.9 * features.width)):
         return [Description(phrases["group"].format(group)) for group in range(k)]
@@ -120,7 +120,7 @@ def profile_table(
 
 def as_tier(name: str, language: str) -> str:
     """The name of a slice that is no real group."""
-    return _PHRASES.get(language, _PHRASES["en"])["tier"].format(name)
+    return PHRASES.get(language, PHRASES["en"])["tier"].format(name)
 
 
 def _has_few(numbers: pl.Series) -> bool:

@@ -261,7 +261,7 @@ def append(
             if not len(rows):
                 return None
             vectors = None if source.vectors is None else np.asarray(read_vectors(source.vectors))[rows]
-            source = replace(source, table=replace(table, frame=table.frame[rows]), vectors=vectors)
+            source = replace(source, table=table.take(rows), vectors=vectors)
         latest = _result(model, assign(model, source, settings))
         report_data(latest.run, latest.model)  # rows that give no report are refused before any file changes
         if history and history.fit:  # only the first report says why the groups should be believed

@@ -16,6 +16,7 @@ from moim.codebook.vocabulary import Vocabulary
 from moim.core.errors import MoimError
 from moim.core.progress import stage
 from moim.core.rows import distinct_rows
+from moim.describe.parents import name_parents
 from moim.describe.profiles import as_tier
 from moim.features.encoding import Encoder, Features, encode, read_vectors
 from moim.features.table import TableEncoder
@@ -83,6 +84,11 @@ def fit(source: Source, options: Options, given: Given | None = None) -> tuple[C
     numbered = {level: grouping.by_size(leaf_sizes) for level, grouping in draft.levels.items()}
     describer = Describer(coder, features, found, numbered, len(draft.themes))
     names = {level: [each.name for each in describer.at(level)[: len(numbered[level])]] for level in numbered}
+    if roles.text is not None and "coarse" in numbered:
+        parts = numbered["recommended"].of_leaf
+        parent = numbered["coarse"].of_leaf[np.unique(parts, return_index=True)[1]]
+        sizes = np.bincount(parts, leaf_sizes)
+        names["coarse"] = name_parents(names["coarse"], describer.at("recommended"), parent, sizes)
     if draft.tiers:
         names = {level: [as_tier(name, coder.language) for name in names[level]] for level in names}
     named = {level: _named(numbered[level], names[level]) for level in numbered}

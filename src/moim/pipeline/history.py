@@ -16,7 +16,7 @@ from moim.results.run import Correction, Run
 from moim.tables import words
 from moim.tables.cells import as_text
 from moim.tables.stack import joined_column
-from moim.tables.table import Table
+from moim.tables.table import Table, joined_origins
 
 
 def under_names_of(table: Table, history: Run) -> Table:
@@ -119,4 +119,5 @@ def _stacked(old: Table, new: Table) -> Table:
     names = dict.fromkeys([*old.frame.columns, *new.frame.columns])
     frame = pl.DataFrame([joined_column([column(old.frame, name), column(new.frame, name)]) for name in names])
     parts = (*(old.files or [old.name]), *(new.files or [new.name]))
-    return replace(old, frame=frame, name=f"{parts[0]} and {len(parts) - 1} more", parts=parts, notes=())
+    name = f"{parts[0]} and {len(parts) - 1} more"
+    return replace(old, frame=frame, name=name, parts=parts, notes=(), origins=joined_origins([old, new]))

@@ -53,6 +53,8 @@ def group_colours(data: ReportData) -> dict[str, list[str]]:
         shared = np.zeros((len(level.groups), len(main)))
         np.add.at(shared, (level.labels[both], data.main.labels[both]), 1)
         heirs = {group: main[kin] for group, kin in enumerate(shared.argmax(1)) if shared[:, kin].argmax() == group}
+        if len(level.groups) <= len(PALETTE):  # then no colour need repeat
+            heirs = {group: c for i, (group, c) in enumerate(heirs.items()) if c not in [*heirs.values()][:i]}
         colours[level.key] = [PALETTE[i] for i in (main if level is data.main else _spread(data, level, heirs))]
     return colours
 

@@ -49,12 +49,12 @@ def shown_cells(data: ReportData, positions: Array) -> list[Cells]:
 
 def input_positions(data: ReportData, positions: Array) -> Array:
     """Each chosen row's position in the result, of which `data.rows` may be a sample."""
-    return positions if data.rows.numbers is None else data.rows.numbers[positions]
+    return positions if data.rows.positions is None else data.rows.positions[positions]
 
 
 def row_numbers(data: ReportData, positions: Array) -> Array:
-    """Each chosen row's place in the input, counted from 1."""
-    return input_positions(data, positions) + 1
+    """Each chosen row's number as Excel shows it. Where the input has none, its position from 1."""
+    return input_positions(data, positions) + 1 if data.rows.origins is None else data.rows.origins[positions, 1]
 
 
 def pictures(images: Array | None, positions: Array) -> list[str]:

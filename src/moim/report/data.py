@@ -20,6 +20,7 @@ class Group:
     stability: float | None = None
     quality: float | None = field(default=None, kw_only=True)  # of a user's code: kappa on held-back coded comments
     parent: int | None = None  # its group in the next coarser level
+    named_by_user: bool = False  # so no word of its name is translated
     general: bool = False  # it holds what says nothing specific: listed last, and not a finding
     words: Sequence[str] = ()  # that put a comment in it
     keywords: Sequence[tuple[str, float]] = ()  # heaviest first
@@ -40,6 +41,19 @@ class Group:
 
 
 @dataclass(frozen=True)
+class Score:
+    """A line of the scoreboard. The consensus is the one without a weight."""
+
+    name: str
+    n_groups: int
+    silhouette: float | None = None
+    agreement: float | None = None
+    weight: float | None = None
+    ari: float | None = None
+    ami: float | None = None
+
+
+@dataclass(frozen=True)
 class Level:
     """One cut of the tree."""
 
@@ -49,6 +63,7 @@ class Level:
     agreement: Array | None = None  # (k, k) mean share of votes that join two groups' rows
     mentions: Mentions | None = None  # of `groups` by `Rows`, where `labels` do not say it all
     crosstabs: Sequence[Crosstab] = ()  # of `Rows`
+    scoreboard: Sequence[Score] = ()
 
 
 @dataclass(frozen=True)
@@ -63,20 +78,9 @@ class Rows:
     text: str | None = None  # the column of `cells` that holds the comments
     label: str | None = None  # the column of `cells` that the groups are scored against
     images: Array | None = None  # (n, side * side) pixels on any scale
-    numbers: Array | None = None  # of a sample: each row's position in the input
-
-
-@dataclass(frozen=True)
-class Score:
-    """A line of the scoreboard. The consensus is the one without a weight."""
-
-    name: str
-    n_groups: int
-    silhouette: float | None = None
-    agreement: float | None = None
-    weight: float | None = None
-    ari: float | None = None
-    ami: float | None = None
+    positions: Array | None = None  # of a sample: each row's position in the input
+    origins: Array | None = None  # (n, 2) each row's place in `files`, or -1, and its number there
+    files: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,6 @@ class Evidence:
     verdict: str  # "clear", "weak" or "none"
     structure: float
     reference: float  # `structure` on data without groups
-    members: Sequence[Score] = ()
     scores: Mapping[int, float] = field(default_factory=dict)  # number of groups -> score
     shuffled: bool = field(default=False, kw_only=True)  # that data was the same words, shuffled among the comments
     codes: str | None = field(default=None, kw_only=True)  # of a user's codes: "clear", "weak" or "unchecked"

@@ -13,7 +13,7 @@ from moim.report.atlas import PALETTE, group_colours, name_spots, sample_rows
 from moim.report.cells import row_numbers, shown_cells
 from moim.report.data import Evidence, ReportData
 from moim.report.ordering import by_size, kin_order
-from moim.report.redact import redact
+from moim.report.translation import for_reader
 from moim.report.words import Words, number
 
 # A figure is stored in the notebook with its hover texts, so it draws fewer rows than the report.
@@ -29,8 +29,7 @@ def figure(data: ReportData, kind: str = "map", lang: str | None = None) -> go.F
     """One chart of the opening level: "map", "pca", "sizes", "trend", "agreement", "scores" or "variance"."""
     if kind not in _CHARTS:
         raise MoimError(f"There is no figure {kind!r}; choose one of {', '.join(_CHARTS)}.")
-    data = redact(data)
-    chart = _CHARTS[kind](data, Words(data, lang))
+    chart = _CHARTS[kind](*for_reader(data, lang))
     return chart.update_layout(template="plotly_white", margin={"t": 56, "r": 24, "b": 48, "l": 48})
 
 

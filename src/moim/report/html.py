@@ -23,10 +23,10 @@ from moim.report.changes import directions, moves
 from moim.report.data import Level, ReportData
 from moim.report.ordering import by_size, heaviest, kin_order, treated_alike
 from moim.report.payload import MAX_BYTES, drawn_rows, pack, to_json
-from moim.report.redact import redact
 from moim.report.segments import Line, side_by_side
 from moim.report.spans import quote
-from moim.report.words import Words, apart, axis_top, mean, number, percent, signed
+from moim.report.translation import for_reader
+from moim.report.words import apart, axis_top, mean, number, percent, ratio_top, signed
 
 # A notebook keeps every output inside its own file, so a displayed result carries fewer rows.
 _NOTEBOOK_BYTES = 1_500_000
@@ -42,8 +42,8 @@ def page_values(data: ReportData, lang: str | None = None, *, max_bytes: int = M
     """What `page.html`, or a template that extends it, is rendered with; all masked. `payload` is the scripts' data."""
     if lang and data.command.startswith("moim "):
         data = replace(data, command=f"{data.command} --lang {lang}")
-    data = redact(data)
-    words, colours, positions = Words(data, lang), group_colours(data), drawn_rows(data, max_bytes)
+    data, words = for_reader(data, lang)
+    colours, positions = group_colours(data), drawn_rows(data, max_bytes)
     return {
         "data": data,
         "t": words,
@@ -92,7 +92,9 @@ def templates(*packages: str) -> Environment:
         "apart": apart,
         "moves": moves,
         "percent": percent,
+        "number": number,
         "axis_top": axis_top,
+        "ratio_top": ratio_top,
         "top_groups": top_groups,
         "small_base": SMALL_BASE,
         "style": style,

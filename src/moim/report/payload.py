@@ -57,9 +57,11 @@ def _views(data: ReportData) -> dict[str, Array]:
 
 def _row_columns(data: ReportData, positions: Array) -> dict[str, Any]:
     rows = data.rows
+    in_file = rows.origins[positions, 0].tolist() if rows.origins is not None and len(rows.files) > 1 else None
     return {
         "positions": input_positions(data, positions).tolist(),
         "numbers": row_numbers(data, positions).tolist(),
+        "files": in_file and {"distinct": rows.files, "codes": in_file},
         "labels": {level.key: level.labels[positions].tolist() for level in data.levels},
         "mentions": {level.key: shown_mentions(data, level, positions) for level in data.levels},
         "views": {view: _on_grid(points[positions]) for view, points in _views(data).items()},

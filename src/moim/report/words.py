@@ -29,6 +29,7 @@ class Words:
             raise MoimError(f"The report has no language {lang!r}; choose {' or '.join(LANGUAGES)}.")
         self._strings = strings(self.lang)
         self._nouns = self._strings["nouns"]["table" if data.rows.text is None else "text"]
+        self._recommends = data.verdict != "none"
 
     def __call__(self, key: str, n: int = 0, /, **values: object) -> str:
         """The sentence `key`, filled in. A pair of sentences is the singular and the plural for `n`."""
@@ -40,6 +41,10 @@ class Words:
     def code(self, code: str) -> str:
         """The words for another layer's code, or the code itself if there are none."""
         return str(self._strings["codes"].get(code, code))
+
+    def level(self, key: str) -> str:
+        """A level's name. Of an arbitrary split, none is recommended."""
+        return self.code("middle" if key == "recommended" and not self._recommends else key)
 
     def member(self, name: str) -> str:
         """A voter's name, such as "clauses (broad)", with each part that has a translation translated."""
@@ -94,3 +99,9 @@ def signed(value: float) -> str:
 def axis_top(share: float) -> float:
     """The first round percentage that is at least this share, and whose half is round too."""
     return next((top / 100 for top in (1, 2, 4, 6, 10, 16, 20, 30, 40, 50, 60, 80) if top / 100 >= share), 1.0)
+
+
+def ratio_top(ratio: float) -> float:
+    """The first round number that is at least this ratio and 2, and whose half is round too."""
+    unit = 10 ** math.floor(math.log10(max(ratio, 2)))
+    return next(step * unit for step in (2, 4, 6, 8, 10) if step * unit >= ratio)

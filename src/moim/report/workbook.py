@@ -15,7 +15,6 @@ from moim.report.brief import TOP, Brief, brief, move_sentence, top_groups, verd
 from moim.report.cells import row_numbers
 from moim.report.data import Group, ReportData
 from moim.report.ordering import by_size
-from moim.report.redact import redact
 from moim.report.segments import side_by_side
 from moim.report.sheets import (
     CHART_ROWS,
@@ -32,6 +31,7 @@ from moim.report.sheets import (
     save_with_flags,
 )
 from moim.report.spans import quote
+from moim.report.translation import for_reader
 from moim.report.words import Words
 from moim.tables.write import EXCEL_ROWS
 
@@ -51,8 +51,8 @@ def write_workbook(data: ReportData, path: Path, lang: str | None = None) -> Non
     """Of the level that opens."""
     from xlsxwriter import Workbook
 
-    data, buffer = redact(data), io.BytesIO()
-    t, level = Words(data, lang), data.main
+    data, t = for_reader(data, lang)
+    buffer, level = io.BytesIO(), data.main
     found, order = brief(data, level, t), by_size(level.groups)
     n_flagged = min(len(level.labels), EXCEL_ROWS, _FLAG_CELLS // len(order))
     with Workbook(buffer, {"in_memory": True, "nan_inf_to_errors": True}) as book:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import zip_longest
 
 import numpy as np
 import polars as pl
@@ -56,25 +57,26 @@ class Diagnostics:
         leaves = (np.flatnonzero(grouping.of_leaf == i) for i in range(len(grouping)))
         return [self.quality[own[0]] if len(own) == 1 and own[0] < len(self.quality) else None for own in leaves]
 
-    def scoreboard(
-        self, grouping: Grouping, main: Array, nearest: Array | None, label: pl.Series | None
-    ) -> list[Score]:
-        """The consensus, then each member. Each row has a `main` group, a `nearest` anchor and a `label`."""
-        votes = self.votes
-        board = [Score("consensus", len(grouping), votes.silhouette(grouping) if votes else None)]
-        board += votes.members if votes else ()
-        if label is None or not len(rows := np.flatnonzero(label.is_not_null().to_numpy() & (main >= 0))):
-            return board
-        truth = label.gather(rows).rank("dense").to_numpy()
-        some = np.random.default_rng(0).permutation(len(rows))[:_SCORED_ROWS]
-        pairs = [(truth, main[rows])]
-        if votes and nearest is not None:
-            pairs += [(truth[some], labels[nearest[rows[some]]]) for labels in votes.labels]
-        scored = [
-            replace(line, ari=float(adjusted_rand_score(*pair)), ami=float(adjusted_mutual_info_score(*pair)))
-            for line, pair in zip(board, pairs, strict=False)
+    def members(self, nearest: Array | None, label: pl.Series | None, grouped: Array) -> Sequence[Score]:
+        """The same at every level. Each row has a `nearest` anchor and a `label`, and is `grouped` or not."""
+        if not self.votes or not self.votes.labels or nearest is None:
+            return self.votes.members if self.votes else ()
+        return [
+            _scored(member, label, labels[nearest], grouped, most=_SCORED_ROWS)
+            for member, labels in zip(self.votes.members, self.votes.labels, strict=True)
         ]
-        return scored + board[len(scored) :]
+
+    def scoreboard(
+        self, level: str, grouping: Grouping, main: Array, label: pl.Series | None, members: Sequence[Score]
+    ) -> list[Score]:
+        """The consensus, then each of `members`, with its agreement at this level. Each row has a `main` group."""
+        votes = self.votes
+        if votes and level != "recommended":
+            cut = grouping.of_leaf[votes.leaf]
+            agreement = [float(adjusted_rand_score(cut, labels)) for labels in votes.labels]  # words' are not kept
+            members = [replace(member, agreement=each) for member, each in zip_longest(members, agreement)]
+        consensus = Score("consensus", len(grouping), votes.silhouette(grouping) if votes else None)
+        return [_scored(consensus, label, main, main >= 0), *members]
 
     def state(self) -> State:
         return asdict(self) | {"scores": list(self.scores.items())}
@@ -85,3 +87,12 @@ class Diagnostics:
             votes = Votes(**votes | {"members": [Score(**member) for member in votes["members"]]})
         fields: State = state | {"scores": dict(state["scores"]), "votes": votes}
         return cls(**fields)
+
+
+def _scored(line: Score, label: pl.Series | None, groups: Array, grouped: Array, most: int | None = None) -> Score:
+    """Against the label, on at `most` so many of the rows that have both."""
+    if label is None or not len(rows := np.flatnonzero(label.is_not_null().to_numpy() & grouped)):
+        return line
+    rows = rows if most is None else rows[np.random.default_rng(0).permutation(len(rows))[:most]]
+    pair = label.gather(rows).rank("dense").to_numpy(), groups[rows]
+    return replace(line, ari=float(adjusted_rand_score(*pair)), ami=float(adjusted_mutual_info_score(*pair)))

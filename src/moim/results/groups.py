@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
+from pathlib import PurePath
 from typing import TypeVar
 
 import numpy as np
@@ -98,12 +99,15 @@ def groups(run: Run, codebook: Codebook) -> list[Group]:
     parents, before, unknown = codebook.parents(), codebook.groups["share"], codebook.uncounted()
     rated = [None] * len(topics) if run.fit else _ratings(codebook, codebook.fitted, len(topics))
     quality = run.fit.diagnostics.quality_in(codebook.grouping) if run.fit else [None] * len(topics)
+    coded = run.fit and run.fit.diagnostics.quality  # then the draft is of the user's codes
+    drafted = set() if coded else {name for level in codebook.draft.values() for name in level.names}
     known = [
         replace(
             group,
             **{key: getattr(topic, key) for key in ("number", "name", "stability", "words", "general")},
             parent=parents[i] if parents and run.fit else None,
             quality=quality[i],
+            named_by_user=not topic.general and topic.name not in drafted,
             share_before=None if run.fit or unknown[i] else before[i],
             rating_before=earlier.inside if (earlier := rated[i]) else None,
             trend=replace(group.trend, shift=None, spike=None) if topic.general and group.trend else group.trend,
@@ -142,7 +146,10 @@ def scoreboard(run: Run, codebook: Codebook) -> list[Score]:
     if run.fit is None:
         return []
     main = codebook.counted(run.found.mentions).per_row(run.frame.height)
-    return run.fit.diagnostics.scoreboard(codebook.grouping, main, run.found.nearest, run.column(run.roles.label))
+    diagnostics, label = run.fit.diagnostics, run.column(run.roles.label)
+    if "members" not in run.cache:
+        run.cache["members"] = diagnostics.members(run.found.nearest, label, main >= 0)
+    return diagnostics.scoreboard(codebook.level, codebook.grouping, main, label, run.cache["members"])
 
 
 def report_data(run: Run, codebook: Codebook) -> ReportData:
@@ -178,7 +185,6 @@ def report_data(run: Run, codebook: Codebook) -> ReportData:
         verdict=codebook.verdict,
         structure=diagnostics.structure,
         reference=diagnostics.reference,
-        members=scoreboard(run, codebook),
         scores=diagnostics.scores,
         shuffled=not isinstance(encoder := codebook.coder.encoder, TableEncoder) and not encoder.needs_vectors,
         codes=codebook.verdict if checked else "unchecked" if diagnostics.quality else None,
@@ -200,6 +206,7 @@ def _level(run: Run, codebook: Codebook) -> Level:
         agreement=votes.between(codebook.level, codebook.grouping) if votes and codebook.level in votes.cuts else None,
         mentions=None if run.roles.text is None else mentions,
         crosstabs=_own_crosstabs(run, codebook),
+        scoreboard=scoreboard(run, codebook),
     )
 
 
@@ -218,5 +225,7 @@ def _rows(run: Run, codebook: Codebook) -> Rows:
         text=run.roles.text,
         label=run.roles.label if run.roles.label in cells.columns else None,
         images=images,
-        numbers=run.positions,
+        positions=run.positions,
+        origins=run.table.origins,
+        files=[PurePath(name).name for name in run.table.files],
     )

@@ -113,7 +113,9 @@ def write_run(run: Run, codebook: Codebook, path: Path) -> None:
     levels = {level: run.descriptions.at(level) for level in codebook.draft}
     state = {
         "draft": _fingerprint(codebook),
-        "table": vars(table) | {"frame": np.frombuffer(cells.getbuffer(), np.uint8)},
+        "table": {key: value for key, value in vars(table).items() if key != "origins"}
+        | {"frame": np.frombuffer(cells.getbuffer(), np.uint8)},
+        "origins": table.origins,  # beside the table, where a release that does not know them passes them over
         "columns": [asdict(column) for column in run.roles.columns],
         "rating": run.roles.rating,
         "found": run.found.state(),
@@ -167,10 +169,12 @@ def read_run(path: Path, codebook: Codebook) -> Run:
         stored: State = {
             key: tuple(value) if isinstance(value, list) else value for key, value in state["table"].items()
         }
-        table = Table(pl.read_parquet(stored.pop("frame").tobytes()), **stored)
+        table = Table(pl.read_parquet(stored.pop("frame").tobytes()), **stored, origins=state.get("origins"))
         roles, found = Roles.from_state(state), Recognition.from_state(state["found"])
         if len(found.outliers) != table.frame.height or (found.mentions.row >= table.frame.height).any():
             raise ValueError("its parts do not fit together")
+        if table.origins is not None and table.origins.shape != (table.frame.height, 2):
+            raise ValueError("its row numbers do not fit its rows")
         if fit := state["fit"]:
             columns = [Treatment(**column | {"steps": tuple(column["steps"])}) for column in fit["columns"]]
             fit = Fit(Options(**fit["options"]), Diagnostics.from_state(fit["diagnostics"]), columns)

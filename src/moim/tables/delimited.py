@@ -160,5 +160,6 @@ def read_delimited(path: Path, encoding: str | None, header_row: int | None) -> 
     width = len(header.cells) or (max(map(len, below)) if header_row == 0 else len(below[0]))
     if header.cells and len(below) > 1 and all(len(row) == width + 1 for row in below) and below[0][-1].strip():
         header, width = replace(header, cells=[None, *header.cells]), width + 1  # R's row names have no name
-    frame, notes = under_header(_body(text, separator, width, header.skip, path.name), header)
-    return Table(frame, path.name, "tsv" if path.suffix.lower() == ".tsv" else "csv", decoding + notes, separator)
+    frame, origins, notes = under_header(_body(text, separator, width, header.skip, path.name), header)
+    kind = "tsv" if path.suffix.lower() == ".tsv" else "csv"
+    return Table(frame, path.name, kind, decoding + notes, separator, origins=origins)

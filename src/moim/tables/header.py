@@ -9,10 +9,11 @@ import numpy as np
 import polars as pl
 
 from moim.core.errors import MoimError
+from moim.core.types import Array
 from moim.tables import words
 from moim.tables.numbers import MISSING
 from moim.tables.surveys import survey_header
-from moim.tables.table import column_names
+from moim.tables.table import column_names, numbered
 
 HEAD_ROWS = 200  # rows that the search looks at
 _TITLE_ROWS = 20  # how far down the header may be
@@ -174,49 +175,51 @@ def _blank(column: pl.Series) -> pl.Series:
     return (column.str.strip_chars() == "").fill_null(True) if column.dtype == pl.String else column.is_null()
 
 
-def under_header(body: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, tuple[str, ...]]:
-    """The rows below the header as a named table, and the notes on what was left out."""
+def under_header(body: pl.DataFrame, header: Header) -> tuple[pl.DataFrame, Array, tuple[str, ...]]:
+    """The rows below the header as a named table, their origins, and the notes on what was left out."""
     cells = [*header.cells, *[None] * body.width][: body.width]
     kept = [j for j, column in enumerate(body) if (cells[j] or "").strip() or not _blank(column).all()]
     frame = body[:, kept]
     frame.columns = column_names(cells[j] for j in kept)
     if frame.width == 1:  # here an empty string, unlike an empty line, is somebody's empty answer
-        return frame.drop_nulls(), header.notes
-    frame = _without(frame, _blank)
-    names, height = {name: cells[j] or "" for name, j in zip(frame.columns, kept, strict=True)}, frame.height
-    frame = _without(frame, lambda column: column.cast(pl.String).fill_null("") == names[column.name])
-    repeats = [f"Repeats of the header ({height - frame.height:,}) were left out."] * (frame.height < height)
-    frame, notes = _without_totals(frame)
-    return frame, (*header.notes, *repeats, *notes)
+        rows, notes = np.flatnonzero(frame.to_series().is_not_null()), list[str]()
+    else:
+        names = {name: cells[j] or "" for name, j in zip(frame.columns, kept, strict=True)}
+        filled = _without(frame, np.arange(frame.height), _blank)
+        own = _without(frame, filled, lambda column: column.cast(pl.String).fill_null("") == names[column.name])
+        rows, notes = _without_totals(frame, own)
+        if repeats := len(filled) - len(own):
+            notes.insert(0, f"Repeats of the header ({repeats:,}) were left out.")
+    return frame[rows] if len(rows) < frame.height else frame, numbered(rows + header.skip + 1), (*header.notes, *notes)
 
 
-def _without(frame: pl.DataFrame, test: Callable[[pl.Series], pl.Series]) -> pl.DataFrame:
-    """The frame less the rows whose every cell passes the test."""
-    rows = np.arange(frame.height)
+def _without(frame: pl.DataFrame, rows: Array, test: Callable[[pl.Series], pl.Series]) -> Array:
+    """These rows, less those whose every cell passes the test."""
+    passing = rows
     for column in frame:
-        if len(rows):
-            rows = rows[test(column.gather(rows)).to_numpy()]
-    return frame[np.delete(np.arange(frame.height), rows)] if len(rows) else frame
+        if len(passing):
+            passing = passing[test(column.gather(passing)).to_numpy()]
+    return np.setdiff1d(rows, passing, assume_unique=True)
 
 
-def _without_totals(frame: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
-    """The table without its footnotes, total and subtotals, and a note on each."""
+def _without_totals(frame: pl.DataFrame, rows: Array) -> tuple[Array, list[str]]:
+    """These rows without the footnotes, total and subtotals, and a note on each."""
     notes = []
-    while frame.height > 2 and _is_footnote(frame.row(-1)):
-        frame = frame[:-1]
+    while len(rows) > 2 and _is_footnote(frame.row(rows[-1])):
+        rows = rows[:-1]
         notes = ["The lines below the table that start with ※ were taken as footnotes and left out."]
-    if frame.height > 2:
-        for name, cell in list(frame.row(-1, named=True).items())[:2]:
-            if isinstance(cell, str) and _TOTAL.fullmatch(cell.strip()) and (frame[name] == cell).sum() == 1:
-                frame = frame[:-1]
+    if len(rows) > 2:
+        for name, cell in list(frame.row(rows[-1], named=True).items())[:2]:
+            if isinstance(cell, str) and _TOTAL.fullmatch(cell.strip()) and (frame[name][rows] == cell).sum() == 1:
+                rows = rows[:-1]
                 notes.append(f"The last row, {cell.strip()!r}, is a total and was left out.")
     for name in frame.columns[:2]:
         if frame[name].dtype == pl.String:
-            subtotal = frame[name].is_in(_SUBTOTALS).fill_null(False)
-            if 0 < subtotal.sum() <= frame.height / 3:
-                frame = frame.filter(~subtotal)
+            subtotal = frame[name].is_in(_SUBTOTALS).fill_null(False).to_numpy()[rows]
+            if 0 < subtotal.sum() <= len(rows) / 3:
+                rows = rows[~subtotal]
                 notes.append(f"{subtotal.sum():,} rows are subtotals and were left out.")
-    return frame, notes
+    return rows, notes
 
 
 def _is_footnote(row: tuple[object, ...]) -> bool:

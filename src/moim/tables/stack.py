@@ -8,7 +8,7 @@ from moim.core.errors import MoimError
 from moim.tables import words
 from moim.tables.cells import as_text
 from moim.tables.dates import clock_text
-from moim.tables.table import Table, check_memory
+from moim.tables.table import Table, check_memory, joined_origins
 
 
 def stacked(tables: list[Table]) -> Table:
@@ -22,7 +22,8 @@ def stacked(tables: list[Table]) -> Table:
     sizes = ", ".join(f"{table.name} ({table.frame.height:,} rows)" for table in tables)
     notes = (f"Read in this order: {sizes}.", *(f"{table.name}: {note}" for table in tables for note in table.notes))
     name = f"{first.name} and {len(tables) - 1} more"
-    return replace(first, frame=frame, name=name, notes=notes, parts=tuple(table.name for table in tables))
+    parts = tuple(table.name for table in tables)
+    return replace(first, frame=frame, name=name, notes=notes, parts=parts, origins=joined_origins(tables))
 
 
 def _matched(table: Table, first: Table) -> pl.DataFrame:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
 import polars as pl
 import psutil
 
 from moim.core.errors import MoimError
+from moim.core.types import Array
 
 MAX_COLUMNS = 50_000
 MAX_CELL_BYTES = 10_000_000
@@ -22,7 +24,8 @@ class Table:
     that came from memory. `notes` say what reading decided, such as the sheet or a skipped title. `aside` names
     columns that came with the data but are no part of it, such as the `y` of an .npz file. If the rows are
     a sample, `drawn_from` is how many there are in all. `parts` are the files as a command would name them, and `flags`
-    are the command's words for the options that they were read with."""
+    are the command's words for the options that they were read with. `origins` are each row's place in `files` and
+    its number there as Excel shows it, where that is not simply its position from 1."""
 
     frame: pl.DataFrame
     name: str = "data"
@@ -33,10 +36,32 @@ class Table:
     drawn_from: int | None = None
     parts: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
+    origins: Array | None = None  # (n, 2)
 
     @property
     def files(self) -> tuple[str, ...]:
         return self.parts or ((self.name,) if self.format else ())
+
+    def take(self, rows: Array) -> "Table":
+        """These rows, which keep their numbers."""
+        return replace(self, frame=self.frame[rows], origins=joined_origins([self])[rows])
+
+
+def numbered(numbers: Array) -> Array:
+    """The origins of one file's rows."""
+    return np.column_stack([np.zeros_like(numbers), numbers]).astype(np.int32)
+
+
+def joined_origins(tables: Iterable[Table]) -> Array:
+    """Of one table after another. A file that is not known is -1."""
+    parts, n_files = [], 0
+    for table in tables:
+        own = numbered(np.arange(table.frame.height) + 1) if table.origins is None else table.origins.copy()
+        unknown = (own[:, 0] < 0) | (table.origins is None and len(table.files) > 1)
+        own[:, 0] = np.where(unknown, -1, own[:, 0] + n_files)
+        parts.append(own)
+        n_files += max(len(table.files), 1)
+    return np.concatenate(parts)
 
 
 def column_names(header: Iterable[object]) -> list[str]:

@@ -132,7 +132,8 @@ def read_workbook(path: Path, sheet: str | None, header_row: int | None) -> Tabl
     if header.skip >= text.height:
         return Table(pl.DataFrame(), path.name, "xlsx")
     text = text[header.skip :]
-    frame, notes = under_header(pl.DataFrame(map(_restored, _typed(book, name, header.skip, text), text)), header)
+    body = pl.DataFrame(map(_restored, _typed(book, name, header.skip, text), text))
+    frame, origins, notes = under_header(body, header)
     if others := [other for other in book.sheet_names if other != name]:
         notes = (f"Read sheet {name!r}; --sheet picks another ({', '.join(map(repr, others))}).", *notes)
-    return Table(frame, path.name, "xlsx", notes)
+    return Table(frame, path.name, "xlsx", notes, origins=origins)

@@ -14,6 +14,9 @@ export function mentionsAt(level, row) {
   return data.mentions[level][row] ?? (main < 0 ? [] : [[main]]);
 }
 
+// Where several files were read, a row's number means nothing without its file.
+export const fileOf = (row) => data.files?.distinct[data.files.codes[row]];
+
 export const say = (key, blanks = {}) => data.words[key].replace(/\$(\w+)/g, (_, name) => blanks[name]);
 export const count = (n) => n.toLocaleString("en-US");
 

@@ -1,6 +1,6 @@
 // Pointer and keyboard on the map: hover, click, drag, lasso and zoom.
 
-import { cellText, comments, data, say } from "./data.js";
+import { cellText, comments, data, fileOf, say } from "./data.js";
 import { $, clamp, element } from "./dom.js";
 import { groupNames } from "./list.js";
 import { isZoomed, map, pan, placeOf, rowAt, rowsInside, showOutline, zoomBy } from "./map.js";
@@ -27,7 +27,7 @@ function showTip(row) {
   map.classList.toggle("pointing", row !== null);
   if (row === null) return;
   const others = data.columns.filter((column) => column !== comments).slice(0, TIP_COLUMNS);
-  const facts = [say("row_n", { n: data.numbers[row] }), `${say("confidence")} ${data.confidence[row]}%`];
+  const facts = [fileOf(row), say("row_n", { n: data.numbers[row] }), `${say("confidence")} ${data.confidence[row]}%`];
   if (data.outliers[row]) facts.push(say("outlier"));
   const pairs = others.flatMap(({ name, values }) => [element("dt", {}, name), element("dd", {}, cellText(values[row]))]);
   tip.replaceChildren(
@@ -35,7 +35,7 @@ function showTip(row) {
     data.pictures.length ? element("img", { src: data.pictures[row], alt: "" }) : "",
     comments ? element("p", {}, comments.values[row] ?? "") : "",
     element("dl", {}, ...pairs),
-    element("small", {}, facts.join(" · ")),
+    element("small", {}, facts.filter(Boolean).join(" · ")),
   );
   const [x, y, w, h] = [...placeOf(row), tip.offsetWidth, tip.offsetHeight];
   $("#ring").style.translate = `${Math.round(x)}px ${Math.round(y)}px`;

@@ -1,11 +1,13 @@
 // Lists the chosen rows.
 
 import { NO_COLOUR } from "./colours.js";
-import { cellText, comments, count, data, say } from "./data.js";
+import { cellText, comments, count, data, fileOf, say } from "./data.js";
 import { $, element, tinted } from "./dom.js";
 import { level, mentionOf, mentionsOf, searchWords, selection, state, subscribe } from "./state.js";
 
 const PAGE_ROWS = 50;
+// With more columns than fit across a sheet of paper, each row is printed as a paragraph of named cells.
+const PRINTED_ACROSS = 8;
 
 export function groupNames(row) {
   const dotted = (name, colour) => tinted(element("span", { className: "dotted" }, name), colour);
@@ -57,10 +59,12 @@ function listMore() {
   for (const row of selection.rows.slice(body.rows.length, body.rows.length + PAGE_ROWS)) {
     const shown = (column) => (column === comments ? marked(row) : highlighted(cellText(column.values[row])));
     const cells = data.columns.map((column) => cell(`is-${column.kind}`, ...shown(column)));
+    cells.forEach((node, i) => (node.dataset.column = data.columns[i].name));
     if (data.pictures.length) cells.unshift(cell("", element("img", { src: data.pictures[row], alt: "" })));
     const flag = data.outliers[row] ? element("span", { className: "tag" }, say("outlier")) : "";
     const ends = [cell("group", ...groupNames(row), " ", flag), cell("is-number", `${data.confidence[row]}%`)];
-    body.append(element("tr", {}, cell("n", data.numbers[row]), ...cells, ...ends));
+    ends[1].dataset.column = say("confidence");
+    body.append(element("tr", {}, cell("n", [fileOf(row), data.numbers[row]].filter(Boolean).join(" · ")), ...cells, ...ends));
   }
   $("#more").hidden = $("#listed").hidden = body.rows.length === selection.rows.length;
   $("#listed").textContent = say("listed", { n: count(body.rows.length), total: count(selection.rows.length) });
@@ -70,4 +74,5 @@ subscribe(() => {
   $("#rows").hidden = $("#found").hidden = !selection.rows;
   if (selection.rows) showList();
 });
+$("#rows").classList.toggle("wide", data.columns.length > PRINTED_ACROSS);
 $("#more").onclick = listMore;

@@ -1,5 +1,6 @@
 // The page's entry: connects the controls to the state, and draws the first picture.
 
+import "./cues.js";
 import { comments, data, say } from "./data.js";
 import { $, $$ } from "./dom.js";
 import "./download.js";
