@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
-from moim.core.rows import distinct_rows
+from moim.core.rows import distinct_rows, row_hashes
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -13,3 +14,9 @@ def test_matches_numpy_and_ignores_row_order(seed):
     assert np.array_equal(X[rows.first][rows.inverse], X)
     shuffled = np.asfortranarray(rng.permutation(X), dtype=np.float32)
     assert np.array_equal(shuffled[distinct_rows(shuffled).first], X[rows.first])
+
+
+def test_sparse_rows_hash_as_dense_ones_do():
+    X = csr_array(np.random.default_rng(0).integers(-1, 2, (200, 3)).astype(np.float32))
+    X.data[::5] = -0.0
+    assert np.array_equal(row_hashes(X, 7), row_hashes(X.toarray(), 7))

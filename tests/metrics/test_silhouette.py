@@ -1,7 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.sparse import csr_array
+from scipy.sparse import coo_array, csc_matrix, csr_array
 from scipy.spatial.distance import cdist
 from sklearn import metrics
 
@@ -17,6 +17,16 @@ def test_matches_sklearn(n, d, k, metric):
     X[0] = 0
     expected = metrics.silhouette_samples(X, labels, metric=metric)
     np.testing.assert_allclose(silhouette_samples(X, labels, metric=metric), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(("d", "k"), [(30, 4), (5000, 200)])
+@pytest.mark.parametrize("convert", [csr_array, csc_matrix, coo_array])
+def test_sparse_cosine_with_empty_rows_and_copies(d, k, convert):
+    rng = np.random.default_rng(d)
+    X = (rng.integers(-1, 4, (400, d)) * (rng.random((400, d)) < 3 / d))[rng.integers(0, 400, 1100)]
+    labels = rng.integers(0, k, len(X))
+    expected = metrics.silhouette_samples(csr_array(X), labels, metric="cosine")
+    np.testing.assert_allclose(silhouette_samples(convert(X), labels, metric="cosine"), expected, atol=1e-12)
 
 
 def test_offsets_and_far_groups():

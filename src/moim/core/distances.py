@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from moim.core.simd import VECTOR_BYTES, full, item, lean_exact_kernel, lean_inline, load, store, width_of
 from moim.core.threads import map_blocks
@@ -42,6 +43,22 @@ def middle(X: Array) -> Array:
     """A point amid the rows, unmoved by outliers. Its values occur in X, so it cancels a constant column exactly."""
     sample = np.sort(spaced_rows(X), axis=0)
     return sample[len(sample) // 2]
+
+
+def squared_lengths(X: Any) -> Array:
+    """The squared length of each dense or CSR row, in float64."""
+    if isinstance(X, np.ndarray):
+        return np.einsum("ij,ij->i", X, X, dtype=np.float64)
+    return csr_array((np.square(X.data, dtype=np.float64), X.indices, X.indptr), X.shape).sum(axis=1)
+
+
+def unit_rows(X: Any) -> Any:
+    """Dense or CSR rows scaled to length 1, in float64. A row of zeros stays one."""
+    lengths = np.sqrt(squared_lengths(X))
+    lengths[lengths == 0] = 1
+    if isinstance(X, np.ndarray):
+        return X / lengths[:, None]
+    return csr_array((X.data / lengths.repeat(np.diff(X.indptr)), X.indices, X.indptr), X.shape)
 
 
 def narrowed(X: Array) -> tuple[Array, float, float]:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.neighbors import NearestNeighbors
-from sklearn.preprocessing import normalize
 
+from moim.core.distances import unit_rows
 from moim.core.errors import MoimError
 from moim.core.neighbors import NeighborIndex, Neighbors, neighbor_graph, origin_of
 from moim.core.rows import distinct_rows
@@ -17,8 +17,6 @@ from moim.core.validation import plain_errors
 
 def copies_in(X: Any) -> tuple[Array, Array]:
     """The first of each set of equal rows of a dense or CSR matrix, in input order, and each row's place among them."""
-    if sparse.issparse(X):
-        X = X.sorted_indices() @ np.random.default_rng(0).random((X.shape[1], 2))
     distinct = distinct_rows(X)
     first = np.sort(distinct.first)
     return first, np.searchsorted(first, distinct.first)[distinct.inverse]
@@ -45,7 +43,7 @@ class MetricSearch:
     def _prepared(self, X: Array) -> Array:
         if self._metric != "cosine":
             return (X - self._origin) / self._unit
-        unit = normalize(X.astype(np.float64))
+        unit = unit_rows(X)
         # A column of their own puts zero rows at cosine distance 1 from the others.
         return np.column_stack([unit, ~unit.any(axis=1)]).astype(np.float32)
 

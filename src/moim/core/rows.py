@@ -1,8 +1,10 @@
 """Identical rows collapsed into one, in an order that does not depend on the input's."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 
 from moim.core.threads import map_blocks
 from moim.core.types import Array
@@ -28,21 +30,29 @@ def _scramble(bits: Array) -> Array:
     return bits
 
 
-def row_hashes(X: Array, seed: int = 0) -> Array:
-    """A 64-bit hash of each row's values, the same on every machine and for every dtype."""
+def _cell_hashes(values: Array, salt: Array) -> Array:
+    bits = np.add(values, 0.0, dtype=np.float64).view(np.uint64)  # adding zero turns -0.0 into 0.0
+    bits ^= salt
+    return _scramble(bits)
+
+
+def row_hashes(X: Any, seed: int = 0) -> Array:
+    """A 64-bit hash of each row's values, the same on every machine, for every dtype, and for dense and CSR rows."""
     salt = _scramble(np.arange(1, X.shape[1] + 1, dtype=np.uint64) + np.uint64(seed % 2**32 << 32))
+    if issparse(X):
+        zeros = _scramble(salt.copy())
+        running = np.append(np.uint64(0), np.cumsum(_cell_hashes(X.data, salt[X.indices]) - zeros[X.indices]))
+        return np.diff(running[X.indptr]) + zeros.sum()
     hashes = np.empty(len(X), np.uint64)
 
     def block(start: int, stop: int) -> None:
-        bits = np.add(X[start:stop], 0.0, dtype=np.float64).view(np.uint64)  # adding zero turns -0.0 into 0.0
-        bits ^= salt
-        hashes[start:stop] = _scramble(bits).sum(axis=1)
+        hashes[start:stop] = _cell_hashes(X[start:stop], salt).sum(axis=1)
 
     map_blocks(block, len(X), max(1, _BLOCK_CELLS // max(1, X.shape[1])))
     return hashes
 
 
-def distinct_rows(X: Array, seed: int = 0) -> Distinct:
+def distinct_rows(X: Any, seed: int = 0) -> Distinct:
     """The distinct rows in hash order: a seeded shuffle, so any prefix is a fair sample of them."""
     _, first, inverse, counts = np.unique(
         row_hashes(X, seed), return_index=True, return_inverse=True, return_counts=True

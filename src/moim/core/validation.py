@@ -42,7 +42,8 @@ def check_finite(values: Array) -> float:
 def as_matrix(estimator: Any, X: Any, *, reset: bool = True, sparse: bool = False, finite: bool = True) -> Any:
     """X as a writeable C-contiguous float32 or float64 array (one signature to compile for), or as CSR if `sparse`.
 
-    The estimator, if there is one, records its columns or, without `reset`, checks them against those it was fitted on.
+    CSR comes with no cell stored twice. The estimator, if there is one, records its columns or, without `reset`,
+    checks them against those it was fitted on.
     """
     ready = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in _FLOATS
     with plain_errors():
@@ -54,6 +55,9 @@ def as_matrix(estimator: Any, X: Any, *, reset: bool = True, sparse: bool = Fals
             named = ready or hasattr(X, "columns")
             validate_data(estimator, X if named else checked, reset=reset, skip_check_array=True)
     dense = isinstance(checked, np.ndarray)
+    if not dense and not checked.has_canonical_format:
+        checked = checked.copy()
+        checked.sum_duplicates()
     if (finite or not dense) and check_finite(checked if dense else checked.data) > 1e15:
         checked = checked.astype(np.float64, copy=False)  # float32 cannot hold the squares
     return contiguous(checked) if dense else checked

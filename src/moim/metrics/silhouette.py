@@ -4,11 +4,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, issparse
 from sklearn import metrics
 from sklearn.utils import check_random_state, check_X_y, column_or_1d
 
-from moim.core.distances import map_work, narrowed, pack, tile
+from moim.core.distances import map_work, narrowed, pack, squared_lengths, tile, unit_rows
 from moim.core.errors import MoimError
 from moim.core.simd import full, lean_exact_kernel, load, sqrt, store, total, width_of
 from moim.core.threads import map_blocks
@@ -19,6 +19,8 @@ from moim.core.validation import as_matrix, check_number, plain_errors
 _FLOAT64_WORK = 10_000_000
 # Narrowing may move a row's silhouette by this much before the work is done again in float64.
 _TOLERANCE = 1e-5
+# The clusters' sums of sparse rows are held dense, which is quicker, up to this many cells for each that is not zero.
+_DENSE_TOTALS = 16
 
 
 @lean_exact_kernel
@@ -117,19 +119,21 @@ def _euclidean(X: Array, labels: Array, sizes: Array) -> tuple[Array, Array]:
     return _euclidean_means(X, labels, sizes)
 
 
-def _cosine(X: Array, labels: Array, sizes: Array) -> tuple[Array, Array]:
-    """A sum of cosines is a product with the sum of unit vectors, so this costs n x clusters x columns."""
-    lengths = np.linalg.norm(X.astype(np.float64), axis=1)
-    units = X / np.where(lengths > 0, lengths, 1)[:, None]
-    totals = np.add.reduceat(units, np.cumsum(sizes) - sizes)
+def _cosine(X: Any, labels: Array, sizes: Array) -> tuple[Array, Array]:
+    """A sum of cosines is a product with the sum of unit vectors, so this costs clusters x the stored cells."""
+    n, units = len(labels), unit_rows(X)
+    totals = units.T @ csr_array((np.ones(n), labels, np.arange(n + 1)))
+    if issparse(totals):
+        totals = totals.toarray() if np.prod(totals.shape) <= _DENSE_TOTALS * totals.nnz else totals.tocsr()
+    is_zero = squared_lengths(units) == 0
 
     def block(start: int, stop: int) -> tuple[Array, Array]:
-        sums = sizes - units[start:stop] @ totals.T
-        sums[np.arange(stop - start), labels[start:stop]] -= lengths[start:stop] == 0  # no distance to itself
-        sums[sums < 1e-13 * sizes] = 0
+        sums = sizes - units[start:stop] @ totals
+        sums[np.arange(stop - start), labels[start:stop]] -= is_zero[start:stop]  # no distance to itself
+        sums[sums < 1e-13 * sizes] = 0  # rounding, where all the rows point one way
         return _own_and_nearest(sums, labels[start:stop], sizes)
 
-    own, nearest = np.concatenate(map_blocks(block, len(X), 1024), axis=1)
+    own, nearest = np.concatenate(map_blocks(block, n, 1024), axis=1)
     return own, nearest
 
 
@@ -139,25 +143,28 @@ def silhouette_samples(X: Any, labels: Any, *, metric: Any = "euclidean", **kwds
     >>> silhouette_samples([[0.0], [1.0], [4.0]], [0, 0, 1]).round(2)
     array([0.75, 0.67, 0.  ])
     """
-    if metric not in ("euclidean", "l2", "cosine") or kwds or issparse(X := as_matrix(None, X, sparse=True)):
+    if usual := metric in ("euclidean", "l2", "cosine") and not kwds:
+        X = as_matrix(None, X, sparse=True)
+    if not usual or (issparse(X) and metric != "cosine"):
         with plain_errors():
             return np.asarray(metrics.silhouette_samples(X, labels, metric=metric, **kwds))
     with plain_errors():
         labels = labels if type(labels) is np.ndarray and labels.ndim == 1 else column_or_1d(labels, warn=True)
-    if len(labels) != len(X) or (labels != labels).any():
-        raise MoimError(f"X has {len(X)} rows; give one label for each, and none missing.")
+    n = X.shape[0]
+    if len(labels) != n or (labels != labels).any():
+        raise MoimError(f"X has {n} rows; give one label for each, and none missing.")
     try:
         _, labels, sizes = np.unique(labels, return_inverse=True, return_counts=True)
     except TypeError as error:
         raise MoimError("The labels mix types or hold None; give all numbers or all strings.") from error
-    if not 1 < len(sizes) < len(X):
+    if not 1 < len(sizes) < n:
         raise MoimError(f"Number of labels is {len(sizes)}. Valid values are 2 to n_samples - 1 (inclusive).")
 
     order = np.argsort(labels, kind="stable")
     labels = labels[order]
     own, nearest = (_cosine if metric == "cosine" else _euclidean)(X[order], labels, sizes)
-    larger, scores = np.maximum(own, nearest), np.empty(len(X), X.dtype)
-    scores[order] = np.divide(nearest - own, larger, out=np.zeros(len(X)), where=(larger > 0) & (sizes[labels] > 1))
+    larger, scores = np.maximum(own, nearest), np.empty(n, X.dtype)
+    scores[order] = np.divide(nearest - own, larger, out=np.zeros(n), where=(larger > 0) & (sizes[labels] > 1))
     return scores
 
 
