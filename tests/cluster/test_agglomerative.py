@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
-from scipy.cluster.hierarchy import is_valid_linkage, ward
+from scipy.cluster.hierarchy import is_valid_linkage, linkage, ward
+from scipy.sparse import coo_matrix, csr_array
+from scipy.spatial.distance import pdist, squareform
 from sklearn import cluster
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
@@ -8,6 +10,7 @@ from sklearn.neighbors import kneighbors_graph
 
 from moim import AgglomerativeClustering, MoimError
 from moim.cluster.agglomerative import cut_tree
+from moim.cluster.linkage import linkage_tree
 from moim.cluster.ward import ward_tree
 
 SHAPES = {
@@ -27,6 +30,58 @@ def test_tree_is_scipys(shape):
     np.testing.assert_allclose(ward_tree(X), ward(X), rtol=1e-7)
 
 
+KINDS = [(name, metric) for name in ("average", "complete", "single") for metric in ("euclidean", "cosine")]
+
+
+@pytest.mark.parametrize(("name", "metric"), KINDS)
+@pytest.mark.parametrize("shape", ["noise", "wide", "tiny", "hub"])
+def test_other_trees_are_scipys(shape, name, metric):
+    X = SHAPES[shape](np.random.default_rng(0))
+    np.testing.assert_allclose(linkage_tree(X, name, cosine=metric == "cosine"), linkage(X, name, metric), rtol=1e-7)
+
+
+@pytest.mark.parametrize("name", ["average", "complete", "single"])
+def test_offsets_and_narrow_angles_cost_no_precision(name):
+    X = SHAPES["offset"](np.random.default_rng(0))
+    np.testing.assert_allclose(linkage_tree(X, name), linkage(X, name), rtol=1e-7)
+    halved_squares = pdist(X / np.linalg.norm(X, axis=1, keepdims=True), "sqeuclidean") / 2
+    np.testing.assert_allclose(linkage_tree(X, name, cosine=True), linkage(halved_squares, name), rtol=1e-5)
+
+
+@pytest.mark.parametrize(("name", "metric"), [*KINDS, ("ward", "euclidean")])
+def test_sparse_rows_with_copies_give_the_dense_tree(name, metric):
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=(150, 30)) * (rng.random((150, 30)) < 0.5))[rng.integers(0, 150, 300)]
+    ours = AgglomerativeClustering(9, linkage=name, metric=metric, compute_distances=True).fit(coo_matrix(X))
+    theirs = cluster.AgglomerativeClustering(**ours.get_params()).fit(X)
+    np.testing.assert_allclose(ours.distances_, theirs.distances_, atol=1e-12)
+    assert adjusted_rand_score(ours.labels_, theirs.labels_) == 1
+
+
+@pytest.mark.parametrize(("name", "metric"), KINDS)
+@pytest.mark.parametrize("convert", [np.asarray, csr_array])
+def test_among_ties_each_merge_is_a_cheapest_one(name, metric, convert):
+    X = np.random.default_rng(0).integers(1, 5, (620, 4)).astype(float)
+    distances, sizes, place = squareform(pdist(X, metric)) + np.diag([np.inf] * 620), np.ones(620), list(range(620))
+    for left, right, height, _ in linkage_tree(convert(X), name, cosine=metric == "cosine"):
+        a, b = place[int(left)], place[int(right)]
+        assert abs(height - distances[a, b]) + abs(height - distances.min()) < 1e-9
+        pair = distances[[a, b]]
+        joined = {"average": np.average(pair, 0, sizes[[a, b]]), "complete": pair.max(0), "single": pair.min(0)}[name]
+        distances[a] = distances[:, a] = joined
+        distances[b] = distances[:, b] = distances[a, a] = np.inf
+        sizes[a] += sizes[b]
+        place.append(a)
+
+
+def test_what_cannot_be_measured_is_refused():
+    for X in (np.tri(3, k=-1), csr_array(np.tri(3, k=-1))):
+        with pytest.raises(MoimError, match="zero vectors"):
+            AgglomerativeClustering(linkage="average", metric="cosine").fit(X)
+    with pytest.raises(MoimError, match="Sparse X"):
+        AgglomerativeClustering(linkage="average", metric="manhattan").fit(csr_array(np.eye(3)))
+
+
 @pytest.mark.parametrize("n", [2, 60, 600])
 def test_a_weight_is_so_many_copies(n):
     rng = np.random.default_rng(n)
@@ -43,7 +98,8 @@ def test_copies_and_ties_give_a_valid_tree_in_any_order():
     assert is_valid_linkage(tree)
     assert (tree[:, 2] ** 2).sum() / 2 == pytest.approx(X.var(axis=0).sum() * len(X))
     assert adjusted_rand_score(cut_tree(tree, 9)[order], cut_tree(ward_tree(X[order]), 9)) == 1
-    assert not ward_tree(np.ones((700, 2)))[:, 2].any()
+    for name, metric in [*KINDS, ("ward", "euclidean")]:
+        assert not linkage_tree(np.ones((700, 2)), name, cosine=metric == "cosine")[:, 2].any()
 
 
 @pytest.mark.parametrize(
@@ -52,10 +108,9 @@ def test_copies_and_ties_give_a_valid_tree_in_any_order():
         {"n_clusters": 7, "compute_distances": True},
         {"n_clusters": None, "distance_threshold": 6},
         {"n_clusters": 4, "connectivity": lambda X: kneighbors_graph(X, 10), "compute_distances": True},
-        *(
-            {"linkage": name, "metric": "cosine", "compute_distances": True}
-            for name in ("average", "complete", "single")
-        ),
+        {"linkage": "average", "metric": "manhattan"},
+        {"linkage": "average", "metric": "cosine", "n_clusters": None, "distance_threshold": 0.3},
+        {"linkage": "complete", "n_clusters": 5, "compute_distances": True},
     ],
 )
 def test_attributes_are_sklearns(options):
