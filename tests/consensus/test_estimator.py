@@ -190,6 +190,28 @@ def test_wide_data(kind):
     assert adjusted_rand_score(y, ConsensusClustering().fit_predict(kind(X))) == 1
 
 
+def test_narrow_sparse_rows_are_read_as_dense_ones():
+    X = np.column_stack([blobs()[0], np.random.default_rng(0).normal(size=len(blobs()[0]))])
+    dense, spread = ConsensusClustering().fit(X), sparse.coo_matrix(np.pad(X, ((0, 0), (200, 0))))
+    fit = ConsensusClustering().fit(spread)
+    assert np.array_equal(fit.labels_, dense.labels_)
+    assert np.array_equal(fit.noise_columns_, dense.noise_columns_ + 200)
+
+
+def test_hashed_words_in_any_order():
+    rng = np.random.default_rng(0)
+    y, order = np.arange(240) % 3, rng.permutation(240)
+    words = (rng.zipf(1.3, (240, 30)) % 80 + 80 * y[:, None]) * 4001
+    X = sparse.csr_array((np.ones(words.size), words.ravel(), np.arange(241) * 30), (240, 2**20))
+    fit, shuffled = ConsensusClustering().fit(X), ConsensusClustering().fit(X[order])
+    assert adjusted_rand_score(y, fit.labels_) == 1
+    assert np.array_equal(shuffled.confidence_, fit.confidence_[order])
+    assert np.array_equal(fit.predict(X[:4].toarray()), fit.labels_[:4])
+    assert np.array_equal(fit.predict(X.tocsc()), fit.labels_)
+    assert len(pickle.dumps(fit)) < 1e6
+    assert ConsensusClustering().fit(X * 0).n_clusters_ == 1
+
+
 def fit_blobs(_=None):
     return ConsensusClustering().fit_predict(blobs()[0])
 

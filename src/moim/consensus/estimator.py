@@ -33,28 +33,31 @@ class _Space:
     """X as narrow float32 rows, moved and scaled as a whole so that no offset or unit costs digits."""
 
     def __init__(self, X: Any) -> None:
-        self.noise = np.zeros(X.shape[1], bool)
-        if not sparse.issparse(X):
-            self.noise = noise_columns(X[rows := sample_rows(X.T)], np.empty((len(rows), 0)), lambda j: X[:, j])
-        X = self._without_noise(X)
-        wide = X.shape[1] > WIDE
+        # Sparse rows are read in the columns that they use, and as dense rows if those are few.
+        self._columns = np.unique(X.indices) if sparse.issparse(X) and X.nnz else np.arange(X.shape[1])
+        self.noise = self._columns[:0]
+        if not sparse.issparse(read := self._read(X)):
+            noise = noise_columns(read[rows := sample_rows(read.T)], np.empty((len(rows), 0)), lambda j: read[:, j])
+            self.noise, self._columns = self._columns[noise], self._columns[~noise]
+        X = self._read(X)
+        sample = X[distinct_rows(X).first[:AXIS_ROWS]]
         if sparse.issparse(X):
-            sample = X[:: X.shape[0] // AXIS_ROWS + 1]
-            self._origin = sample.mean(axis=0, dtype=np.float64)
+            self._origin = np.asarray(sample.mean(axis=0, dtype=np.float64)).ravel()
         else:
-            sample = X[distinct_rows(X).first[:AXIS_ROWS]]
             self._origin = np.median(sample[:1000], axis=0).astype(np.float64)
         self._scale = 2.0 ** -np.clip(np.frexp(max(float(X.max()), -float(X.min())))[1], -1000, 1000)
         self._axes = None
-        if wide and sample.shape[0] > 1:
+        if X.shape[1] > WIDE and sample.shape[0] > 1:
             pca = PCA(min(AXES, sample.shape[0] - 1), random_state=0).fit(sample)
-            self._axes = pca.components_.T.astype(np.float64)
+            self._axes = np.ascontiguousarray(pca.components_.T, np.float64)
 
-    def _without_noise(self, X: Any) -> Any:
-        return X[:, ~self.noise] if self.noise.any() else X
+    def _read(self, X: Any) -> Any:
+        X = X[:, self._columns] if len(self._columns) < X.shape[1] else X
+        return X.toarray() if sparse.issparse(X) and X.shape[1] <= WIDE else X
 
     def of(self, X: Any) -> Array:
-        X = self._without_noise(X)
+        X = self._read(X)
+        offset = None if self._axes is None else np.einsum("i,ij->j", self._origin, self._axes)
         points = np.empty((X.shape[0], X.shape[1] if self._axes is None else self._axes.shape[1]), np.float32)
 
         def block(start: int, stop: int) -> None:
@@ -62,7 +65,7 @@ class _Space:
             if self._axes is None:
                 rows = np.asarray(rows - self._origin)
             elif sparse.issparse(rows):
-                rows = rows @ self._axes - self._origin @ self._axes
+                rows = rows @ self._axes - offset
             else:
                 rows = (rows - self._origin) @ self._axes
             points[start:stop] = rows * self._scale
@@ -122,7 +125,7 @@ class ConsensusClustering(ClusterMixin, BaseEstimator):
         consensus, placement = fit_rows(points, vote, seed=seed)
         self._anchors, self._tree, self._leaf = consensus.anchors, consensus.tree, placement.leaf
         self.levels_, self.verdict_, self.notes_ = consensus.levels, consensus.verdict, consensus.notes
-        self.noise_columns_ = np.flatnonzero(self._space.noise)
+        self.noise_columns_ = self._space.noise
         self.n_clusters_ = k = self.levels_["recommended"]
         self.labels_, self.confidence_, self.outliers_ = self.labels_at(k), placement.confidence, placement.outlier
         self.stability_ = consensus.stability(k)[np.argsort(self._order(k))]
