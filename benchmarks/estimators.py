@@ -1,4 +1,4 @@
-"""k-means, DBSCAN, Ward, PCA and the silhouette beside their peers.
+"""k-means, DBSCAN, linkages, PCA and the silhouette beside their peers.
 
 python benchmarks/estimators.py                       # everything
 python benchmarks/estimators.py kmeans ward-20k       # workloads whose names start so
@@ -10,16 +10,23 @@ import time
 from collections.abc import Callable
 from functools import cache, partial
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 from harness import compare, fashion
+from scipy.sparse import issparse
 from scipy.spatial import KDTree
 from sklearn.datasets import make_blobs, make_circles
 from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import pairwise_distances_argmin_min
 
-Workload = tuple[np.ndarray, dict[str, Callable[..., Any]], Callable[..., str]]
+DATA = Path("../shared/data")
+KOREAN, ENGLISH = "large/ko_movie_reviews.parquet", "*/en_*.parquet"
+
+Workload = tuple[Any, dict[str, Callable[..., Any]], Callable[..., str]]
 
 
 def blobs(n, d, centers, spread=1.0, dtype=np.float32):
@@ -33,6 +40,12 @@ def circles(n):
 @cache
 def fashion50():
     return PCA(50).fit_transform(fashion())
+
+
+def tfidf(pattern, **options):
+    """Up to 100,000 comments of the evaluation data, in random order."""
+    texts = pl.concat(pl.read_parquet(path)["text"] for path in sorted(DATA.glob(pattern))).drop_nulls()
+    return TfidfVectorizer(**options).fit_transform(texts.shuffle(0).head(100_000))
 
 
 def estimators(name, package, attribute, libraries=("moim", "sklearn", "sklearnex"), **parameters):
@@ -62,7 +75,7 @@ def kmeans(X, k) -> Workload:
         )
 
     fits = estimators("KMeans", "cluster", lambda fit: fit.cluster_centers_, n_clusters=k, random_state=0)
-    return X, fits | {"faiss": faiss}, quality
+    return X, {name: fits[name] for name in ("moim", "sklearn")} if issparse(X) else fits | {"faiss": faiss}, quality
 
 
 def dbscan(X, eps, min_samples=5, peers=("sklearn", "sklearnex", "dbscan")) -> Workload:
@@ -87,16 +100,22 @@ def dbscan(X, eps, min_samples=5, peers=("sklearn", "sklearnex", "dbscan")) -> W
     return X, {name: fit for name, fit in (fits | {"dbscan": package}).items() if name in ("moim", *peers)}, quality
 
 
-def ward(X) -> Workload:
+def tree(X, linkage="ward", metric="euclidean", libraries=("moim", "sklearn")) -> Workload:
     def fastcluster(X):
-        return import_module("fastcluster").linkage_vector(X, "ward")[:, :2]
+        method = "linkage_vector" if linkage in ("ward", "single") else "linkage"
+        return getattr(import_module("fastcluster"), method)(X, linkage, metric)[:, :2]
 
     def quality(children, results):
         same = np.sort(children, axis=1) == np.sort(results["moim"], axis=1)
         return f"{same.all(axis=1).mean():.2%} of merges as moim"
 
-    fits = estimators("AgglomerativeClustering", "cluster", lambda fit: fit.children_, ("moim", "sklearn"))
+    options = {"linkage": linkage, "metric": metric}
+    fits = estimators("AgglomerativeClustering", "cluster", lambda fit: fit.children_, libraries, **options)
     return X, fits | {"fastcluster": fastcluster}, quality
+
+
+def linkage(name, metric) -> Workload:
+    return tree(PCA(256).fit_transform(fashion()[:15_000]), name, metric, ["moim"])
 
 
 def pca(X, k) -> Workload:
@@ -105,11 +124,11 @@ def pca(X, k) -> Workload:
     return X, fits, lambda variances, _: f"variances off by {np.abs(variances / exact - 1).max():.1e}"
 
 
-def silhouette(X, k) -> Workload:
+def silhouette(X, k, metric="euclidean") -> Workload:
     labels = pairwise_distances_argmin_min(X, X[:k])[0]
 
     def score(module, X):
-        return import_module(module).silhouette_samples(X, labels[: len(X)])
+        return import_module(module).silhouette_samples(X, labels[: X.shape[0]], metric=metric)
 
     fits = {"moim": partial(score, "moim"), "sklearn": partial(score, "sklearn.metrics")}
     return X, fits, lambda scores, results: f"within {np.abs(scores - results['moim']).max():.0e} of moim"
@@ -125,12 +144,21 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
     "dbscan-300kx3": lambda: dbscan(blobs(300_000, 3, 20, dtype=np.float64), None, peers=["sklearn", "dbscan"]),
     "dbscan-200kx8": lambda: dbscan(blobs(200_000, 8, 20, dtype=np.float64), None, peers=["sklearn", "dbscan"]),
     "dbscan-30kx50": lambda: dbscan(fashion50()[:30_000], None, peers=["sklearn", "sklearnex"]),
-    "ward-20kx50": lambda: ward(fashion50()[:20_000]),
-    "ward-20kx5": lambda: ward(blobs(20_000, 5, 20)),
+    "ward-20kx50": lambda: tree(fashion50()[:20_000]),
+    "ward-20kx5": lambda: tree(blobs(20_000, 5, 20)),
+    **{
+        f"linkage-{name}-{metric}": partial(linkage, name, metric)
+        for metric in ("cosine", "euclidean")
+        for name in ("average", "complete", "single")
+    },
     "pca-fashion": lambda: pca(fashion(), 50),
     "pca-1Mx50": lambda: pca(blobs(1_000_000, 50, 20, dtype=np.float64), 10),
     "silhouette-30kx50": lambda: silhouette(fashion50()[:30_000], 10),
     "silhouette-10kx784": lambda: silhouette(fashion()[:10_000], 10),
+    "sparse-kmeans-ko-words": lambda: kmeans(tfidf(KOREAN), 50),
+    "sparse-kmeans-ko-common-words": lambda: kmeans(tfidf(KOREAN, min_df=5), 50),
+    "sparse-kmeans-en-words": lambda: kmeans(tfidf(ENGLISH, min_df=2, stop_words="english"), 50),
+    "sparse-silhouette-20k": lambda: silhouette(tfidf(KOREAN, min_df=5)[:20_000], 50, "cosine"),
 }
 
 
@@ -149,7 +177,10 @@ def small():
         "k-means, k=3": lambda X: kmeans(X, 3),
         "k-means, k=20": lambda X: kmeans(X, 20),
         "DBSCAN": lambda X: dbscan(X, None),
-        "Ward": ward,
+        "Ward": tree,
+        "average, cosine": lambda X: tree(X, "average", "cosine"),
+        "complete": lambda X: tree(X, "complete"),
+        "single": lambda X: tree(X, "single"),
         "PCA": lambda X: pca(X, 2),
         "silhouette": lambda X: silhouette(X, 8),
     }

@@ -118,7 +118,7 @@ def test_tiny_inputs():
 
 def test_sparse_and_dense_rows_mix():
     X = load_iris().data
-    dense, sparse = KMeans(3).fit(X), KMeans(3, n_init=10, random_state=0).fit(csr_array(X))
+    dense, sparse = KMeans(3).fit(X), KMeans(3, random_state=0).fit(csr_array(X))
     assert np.array_equal(dense.predict(csr_array(X)), dense.labels_)
     assert np.array_equal(sparse.predict(X), sparse.labels_)
     assert sparse.score(csr_array(X)) == pytest.approx(-dense.inertia_)

@@ -1,23 +1,25 @@
 """k-means: the array function and the estimator."""
 
 import warnings
-from functools import partial
+from collections.abc import Iterator
 from numbers import Integral
 from typing import Any
 
 import numpy as np
+from scipy.sparse import issparse
 from sklearn import cluster
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import euclidean_distances, pairwise_distances_argmin_min
+from sklearn.metrics import euclidean_distances
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from moim.cluster.kmeans_search import Effort, search
+from moim.cluster.kmeans_sparse import SparseRows
 from moim.cluster.lloyd import KMeansResult, Lloyd
 from moim.core.distances import contiguous, spaced_rows, squared_distances
 from moim.core.errors import MoimError
 from moim.core.types import Array
-from moim.core.validation import adopt, as_matrix, as_weights, check_choice, check_number, check_seed, plain_errors
+from moim.core.validation import as_matrix, as_weights, check_choice, check_number, check_seed, plain_errors
 
 # A thorough search sits out fruitless rounds where they are cheap: on small inputs, as many as fit in this much work.
 _RETRY_WORK, _MOST_RETRIES = 130_000, 2
@@ -40,6 +42,11 @@ def _least_shift(X: Array, tol: float) -> float:
     centered = np.subtract(sample, sample[0], dtype=np.float64)
     means = np.einsum("ij->j", centered) / len(sample)
     return tol * max(float(np.einsum("ij,ij", centered, centered) / sample.size - np.square(means).mean()), 0.0)
+
+
+def _weights_of(X: Any, sample_weight: Any) -> Array:
+    weights = as_weights(sample_weight, X.shape[0])
+    return np.ones(X.shape[0]) if weights is None else weights
 
 
 def kmeans(
@@ -83,15 +90,10 @@ class KMeans(cluster.KMeans):
         """Find the centres of the rows of X."""
         self._check_parameters()
         X = as_matrix(self, X, sparse=True)
-        weights, k = as_weights(sample_weight, X.shape[0]), int(self.n_clusters)
+        weights, k = _weights_of(X, sample_weight), int(self.n_clusters)
         if X.shape[0] < k:
             raise MoimError(f"n_samples={X.shape[0]} should be >= n_clusters={k}; ask for fewer clusters.")
         self._n_features_out = k
-        if not isinstance(X, np.ndarray):
-            with plain_errors():
-                adopt(self, cluster.KMeans(**self.get_params()).fit(X, sample_weight=weights))
-            return self
-
         found = self._best_run(X, k, weights)
         self.labels_, self.cluster_centers_ = found.labels, found.centers
         self.inertia_, self.n_iter_ = found.inertia, found.n_iter
@@ -114,11 +116,20 @@ class KMeans(cluster.KMeans):
         if np.isscalar(self.init) or self.init is None:
             check_choice("init", self.init, ["k-means++", "random"])
 
-    def _best_run(self, X: Array, k: int, weights: Array | None) -> KMeansResult:
-        fit = partial(kmeans, X, k, weights=weights, max_iter=self.max_iter, tol=self.tol)
-        if isinstance(self.init, str) and self.init == "k-means++":
-            return fit(n_init=1 if self.n_init == "auto" else self.n_init, seed=self._seed(), thorough=True)
-        runs = (fit(init=start) for start in self._starts(X, k, np.ones(len(X)) if weights is None else weights))
+    def _best_run(self, X: Any, k: int, weights: Array) -> KMeansResult:
+        searches = isinstance(self.init, str) and self.init == "k-means++"
+        n_init = 1 if self.n_init == "auto" else self.n_init
+        limits = {"max_iter": self.max_iter, "tol": self.tol}
+        if searches and not issparse(X):
+            return kmeans(X, k, weights=weights, n_init=n_init, seed=self._seed(), thorough=True, **limits)
+        if not issparse(X):
+            runs = (kmeans(X, k, weights=weights, init=start, **limits) for start in self._starts(X, k, weights))
+        elif searches:
+            rows, rng = SparseRows(X, weights), np.random.default_rng(self._seed())
+            runs = (rows.search(k, rng, **limits) for _ in range(n_init))
+        else:
+            rows = SparseRows(X, weights)
+            runs = (rows.lloyd(start, **limits) for start in self._starts(X, k, weights))
         return min(runs, key=lambda found: found.inertia)
 
     def _seed(self) -> int:
@@ -126,22 +137,26 @@ class KMeans(cluster.KMeans):
             return int(self.random_state)  # seeding a RandomState would take a fifth as long as a small fit
         return int(check_random_state(self.random_state).randint(2**31 - 1))
 
-    def _starts(self, X: Array, k: int, weights: Array) -> list[Array]:
+    def _starts(self, X: Any, k: int, weights: Array) -> Iterator[Array]:
         """The initial centres that `init` asks for, drawn as scikit-learn draws them."""
         count = 10 if self.n_init == "auto" else self.n_init
         with plain_errors():
             random = check_random_state(self.random_state)
             if isinstance(self.init, str):
-                return [X[random.choice(len(X), k, replace=False, p=weights / weights.sum())] for _ in range(count)]
+                draws = (random.choice(len(weights), k, False, weights / weights.sum()) for _ in range(count))
+                yield from (X[rows].toarray() if issparse(X) else X[rows] for rows in draws)
+                return
         if callable(self.init):
-            starts = [as_matrix(None, self.init(X, k, random_state=random)) for _ in range(count)]
+            starts = [self.init(X, k, random_state=random) for _ in range(count)]
         else:
-            starts = [as_matrix(None, self.init)]
+            starts = [self.init]
             if self.n_init not in ("auto", 1):
-                warnings.warn(f"init gives the centres, so n_init={self.n_init} is run as 1.", RuntimeWarning, 4)
-        if starts[0].shape != (k, X.shape[1]):
-            raise MoimError(f"init has shape {starts[0].shape}; give n_clusters x n_features = {(k, X.shape[1])}.")
-        return starts
+                warnings.warn(f"init gives the centres, so n_init={self.n_init} is run as 1.", RuntimeWarning, 5)
+        for start in starts:
+            centers = as_matrix(None, start.toarray() if issparse(start) else start)
+            if centers.shape != (k, X.shape[1]):
+                raise MoimError(f"init has shape {centers.shape}; give n_clusters x n_features = {(k, X.shape[1])}.")
+            yield centers
 
     def _with_centers(self, X: Any) -> tuple[Any, Array]:
         """New rows and the centres, in one type that holds both."""
@@ -155,7 +170,7 @@ class KMeans(cluster.KMeans):
         X, centers = self._with_centers(X)
         if isinstance(X, np.ndarray):
             return Lloyd(X, np.ones(len(X)), centers).labels
-        return pairwise_distances_argmin_min(X, centers)[0].astype(np.int32)
+        return SparseRows(X, np.ones(X.shape[0])).around(centers).labels
 
     def transform(self, X: Any) -> Array:
         """The distance from each row to each centre."""
@@ -169,8 +184,7 @@ class KMeans(cluster.KMeans):
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Minus the inertia of X around the fitted centres."""
         X, centers = self._with_centers(X)
-        weights = as_weights(sample_weight, X.shape[0])
-        weights = np.ones(X.shape[0]) if weights is None else weights
+        weights = _weights_of(X, sample_weight)
         if isinstance(X, np.ndarray):
             return -Lloyd(X, weights, centers).result().inertia
-        return -float(weights @ pairwise_distances_argmin_min(X, centers)[1] ** 2)
+        return -SparseRows(X, weights).around(centers).inertia
