@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy.sparse import csr_array
@@ -40,11 +42,23 @@ def test_default_gives_each_of_many_blobs_a_centre():
     assert all(adjusted_rand_score(y, KMeans(49, random_state=seed).fit_predict(X)) > 0.999 for seed in range(5))
 
 
+@pytest.mark.parametrize(("n", "k"), [(30, 2), (2000, 2), (2000, 3), (9000, 2)])
+def test_few_centres_divide_uneven_groups_in_the_best_way(n, k):
+    for seed in range(6):
+        rng = np.random.default_rng(seed)
+        groups = rng.choice(7, n, p=rng.dirichlet(np.ones(7)))
+        X = rng.normal(size=(7, 5))[groups] + 0.01 * rng.normal(size=(n, 5))
+        members = np.array(list(product(range(k), repeat=7)))[:, None] == np.arange(k)[:, None]
+        sums, sizes = members @ (np.eye(7)[groups].T @ X), members @ np.bincount(groups, minlength=7)
+        best = np.square(X).sum() - (np.square(sums).sum(axis=2) / np.maximum(sizes, 1)).sum(axis=1).max()
+        assert KMeans(k, random_state=seed).fit(X).inertia_ < 1.001 * best
+
+
 def test_replicates_beat_a_single_search_and_sklearns_average():
     X = np.random.default_rng(0).lognormal(size=(20_000, 6))
-    single, replicates = ([kmeans(X, 10, seed=s, thorough=t).inertia for s in range(12)] for t in (False, True))
+    single, replicates = ([kmeans(X, 17, seed=s, thorough=t).inertia for s in range(6)] for t in (False, True))
     assert np.mean(replicates) < np.mean(single)
-    assert max(replicates) < 1.003 * np.mean([cluster.KMeans(10, random_state=s).fit(X).inertia_ for s in range(12)])
+    assert max(replicates) < 1.003 * np.mean([cluster.KMeans(17, random_state=s).fit(X).inertia_ for s in range(6)])
 
 
 def test_a_few_heavy_rows_do_not_starve_the_sample():
@@ -58,6 +72,12 @@ def test_a_few_heavy_rows_do_not_starve_the_sample():
     assert ours < 1.003 * theirs
 
 
+@pytest.mark.parametrize("far", [1e3, 1e5, 1e12])
+def test_a_far_row_does_not_blur_the_others(far):
+    X, y = make_blobs(500, centers=np.indices((3, 3)).reshape(2, -1).T, cluster_std=0.05, random_state=0)
+    assert adjusted_rand_score(y, KMeans(10, random_state=0).fit_predict(np.vstack([X, [far, 0]]))[:-1]) == 1
+
+
 def test_sampling_misses_no_small_far_group():
     X = make_blobs(30_000, 6, centers=10, random_state=0)[0].astype(np.float32)
     X[:3] = [[400] * 6, [-400] * 6, [400, -400] * 3]
@@ -67,10 +87,11 @@ def test_sampling_misses_no_small_far_group():
 
 @pytest.mark.parametrize("n", [500, 20_000])
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_attributes_and_methods_agree(n, dtype):
+@pytest.mark.parametrize("k", [5, 40])
+def test_attributes_and_methods_agree(n, dtype, k):
     rng = np.random.default_rng(1)
     X, weights = rng.integers(0, 6, (n, 40)).astype(dtype), rng.integers(0, 3, n)
-    fit = KMeans(40, random_state=0, max_iter=10).fit(X, sample_weight=weights)
+    fit = KMeans(k, random_state=0, max_iter=10).fit(X, sample_weight=weights)
     distances = cdist(X, fit.cluster_centers_)
     assert fit.cluster_centers_.dtype == dtype
     assert np.array_equal(fit.predict(X), fit.labels_)

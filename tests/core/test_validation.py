@@ -76,13 +76,21 @@ def test_bad_parameters_are_refused_by_name(kind):
             kind(**{name: -1.5}).fit(np.eye(9))
 
 
+def test_a_refit_on_an_array_forgets_the_column_names():
+    fit = PCA(1).fit(pd.DataFrame(np.eye(3), columns=list("abc"))).fit(np.eye(4))
+    assert (fit.n_features_in_, hasattr(fit, "feature_names_in_")) == (4, False)
+
+
 def everything(seed=0):
     X = np.random.default_rng(seed).normal(size=(12_000, 24)).astype(np.float32) * 0.7 ** np.arange(24, dtype="f")
     fit = KMeans(40, random_state=0, max_iter=8).fit(X)
     parts = (
         fit.cluster_centers_,
+        KMeans(7, random_state=0).fit(X).cluster_centers_,
         DBSCAN(0.45).fit_predict(X),
         AgglomerativeClustering().fit(X[:2000]).children_,
+        AgglomerativeClustering(linkage="average", metric="cosine").fit(X[:2000]).children_,
+        AgglomerativeClustering(linkage="complete").fit(X[:700]).children_,
         PCA(5).fit_transform(X),
         silhouette_samples(X[:3000], fit.labels_[:3000]),
     )

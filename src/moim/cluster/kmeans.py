@@ -21,8 +21,6 @@ from moim.core.errors import MoimError
 from moim.core.types import Array
 from moim.core.validation import as_matrix, as_weights, check_choice, check_number, check_seed, plain_errors
 
-# A thorough search sits out fruitless rounds where they are cheap: on small inputs, as many as fit in this much work.
-_RETRY_WORK, _MOST_RETRIES = 130_000, 2
 # Centres this many spreads from the origin are kept in float64: float32 would round them by a thousandth of a spread.
 _FAR = 1e4
 
@@ -69,10 +67,8 @@ def kmeans(
     weights = np.ones(len(X)) if weights is None else contiguous(weights, np.float64)
     if init is not None:
         return Lloyd(X, weights, init).run(max_iter, least_shift=_least_shift(X, tol)).result()
-    k = min(k, len(X))
-    retries = min(_RETRY_WORK // (len(X) * (k * (X.shape[1] + 16) + 256)), _MOST_RETRIES) if thorough and k > 2 else 0
-    effort = Effort(starts=n_init, retries=retries, thorough=thorough, max_iter=max_iter, tol=tol)
-    return search(X, weights, k, np.random.default_rng(seed), effort)
+    effort = Effort(starts=n_init, thorough=thorough, max_iter=max_iter, tol=tol)
+    return search(X, weights, min(k, len(X)), np.random.default_rng(seed), effort)
 
 
 class KMeans(cluster.KMeans):

@@ -4,16 +4,18 @@ Lloyd's iteration never carries a centre from a crowded region to a starved one,
 still profitably change sides. Both are cheap to mend on a few thousand rows; larger samples then only refine.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 from scipy.cluster.hierarchy import leaves_list
 
+from moim.cluster.kmeans_swaps import promising_centers
 from moim.cluster.lloyd import KMeansResult, Lloyd
 from moim.cluster.ward import merge_cheapest, ward_tree
-from moim.core.distances import pack, tile
+from moim.core.distances import pack, squared_lengths, tile
 from moim.core.simd import full, lean_exact_kernel, lean_kernel, load, minimum, store, total, width_of
-from moim.core.threads import map_tasks
+from moim.core.threads import map_tasks, serial_blas
 from moim.core.types import Array, Arrays
 
 # The search sees at least this many rows, and this many per centre: fewer is quicker, but fits the sample's noise.
@@ -34,6 +36,13 @@ _REPLICATES_WORK, _FURTHER_REPLICATE_WORK = 4_000_000, 15_000_000
 _MOST_REPLICATES, _REPLICATES_SHARE = 6, 1 / 6
 # They are compared on this many times their rows, after this many iterations: more rank them better, but slower.
 _JUDGING_GROWTH, _JUDGING_STEPS = 8, 4
+# Up to this many centres a thorough search swaps them, among pieces of at least this many rows. More need more swaps
+# than those rounds and replicates cost.
+_FEW_CENTERS, _SWAP_ROWS = 16, 4000
+# At most this many of the pieces' optima are run on the rows; always those within this share of the best's inertia.
+_FINALISTS, _LEAST_DOUBT = 3, 2e-3
+# Swaps work on products, which blur squared distances below this share of that between the farthest centres.
+_RESOLVED = 1e-10
 
 
 @dataclass(frozen=True)
@@ -41,8 +50,7 @@ class Effort:
     """How hard to look, and when to stop."""
 
     starts: int
-    retries: int  # fruitless rounds of splitting and merging to sit out
-    thorough: bool  # whether a small search ends by moving single rows, and a large one has several replicates
+    thorough: bool  # whether to swap few centres, or else replicate a large search; and to end by moving single rows
     max_iter: int
     tol: float  # the centres' squared moves that end the last run, as a share of a column's variance within clusters
 
@@ -82,8 +90,8 @@ def _seed(X: Array, weights: Array, panels: Array, draws: Array, scratch: Arrays
             j += width
 
 
-def seed_centers(X: Array, weights: Array, k: int, rng: np.random.Generator) -> tuple[Array, float]:
-    """`k` well-spread rows, and the inertia that they leave."""
+def seed_centers(X: Array, weights: Array, k: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """`k` well-spread rows, and each row's part of the inertia that they leave."""
     n, panels = len(X), pack(X)
     trials = 4 if k < 20 else 8
     padded_weights, closest = np.zeros((2, panels.shape[0] * panels.shape[2]), X.dtype)
@@ -91,7 +99,7 @@ def seed_centers(X: Array, weights: Array, k: int, rng: np.random.Generator) -> 
     out, chosen = np.empty((trials, len(closest)), X.dtype), np.empty(k, np.intp)
     scratch = closest, np.empty(n), np.empty(trials, np.intp), out
     _seed(X, padded_weights, panels, rng.random((k, trials)), scratch, chosen)
-    return X[chosen], float((weights * closest[:n]).sum())
+    return X[chosen], weights * closest[:n]
 
 
 @lean_kernel
@@ -163,24 +171,41 @@ def _split_and_merge(run: Lloyd, errors: Array, count: int, rng: np.random.Gener
     return centers[mass > 0]
 
 
-def _search(X: Array, weights: Array, k: int, rng: np.random.Generator, effort: Effort) -> tuple[float, Lloyd]:
+def _search_by_splits(
+    X: Array, weights: Array, k: int, rng: np.random.Generator, effort: Effort
+) -> tuple[float, Lloyd]:
     """One start: seeding, then rounds of splitting and merging while they pay."""
-    centers, inertia = seed_centers(X, weights, k, rng)
-    run = Lloyd(X, weights, centers).run(effort.max_iter, least_gain=_TRIAL_GAIN * inertia / 2)
-    errors, failures = run.errors(), 0
+    centers, errors = seed_centers(X, weights, k, rng)
+    run = Lloyd(X, weights, centers).run(effort.max_iter, least_gain=_TRIAL_GAIN * errors.sum() / 2)
+    errors, count = run.errors(), min(-(-k // 3), len(X) - k)
     inertia = errors.sum()
     for _ in range(_MOST_ROUNDS if 1 < k < len(X) and inertia else 0):
         least_gain = _TRIAL_GAIN * inertia
-        count = min(int(rng.integers(k // 2, k)) + 1 if failures else -(-k // 3), len(X) - k)
         trial = Lloyd(X, weights, _split_and_merge(run, errors, count, rng, least_gain))
         trial_errors = trial.run(effort.max_iter, least_gain=least_gain).errors()
         gain = inertia - trial_errors.sum()
         if gain > 0:
             run, errors, inertia = trial, trial_errors, inertia - gain
-        failures += gain <= _ROUND_GAIN * inertia
-        if failures > effort.retries:
+        if gain <= _ROUND_GAIN * inertia:
             break
     return inertia, run
+
+
+@serial_blas()
+def _search_by_swaps(X: Array, weights: Array, k: int, rng: np.random.Generator, effort: Effort) -> tuple[float, Lloyd]:
+    """One start for few centres: the best run from several optima of the pieces."""
+    seeds, errors = seed_centers(X, weights, k, rng)
+    if errors.sum() / weights.sum() <= _RESOLVED * squared_lengths(seeds - seeds[0]).max():
+        return _search_by_splits(X, weights, k, rng, effort)
+    runs, limit = [], np.inf
+    for centers, estimate in islice(promising_centers(X, weights, seeds, errors, rng), _FINALISTS):
+        if estimate > limit:
+            break
+        run = Lloyd(X, weights, centers).run(effort.max_iter, least_gain=_TRIAL_GAIN * estimate)
+        runs.append((inertia := run.errors().sum(), run))
+        if len(runs) == 1:  # what the rows gained on the pieces shows how far the pieces may misjudge another optimum
+            limit = estimate + 2 * max(estimate - inertia, 0) + _LEAST_DOUBT * inertia
+    return min(runs, key=lambda x: x[0])
 
 
 def _keep_rates(X: Array, weights: Array, k: int, size: int, rng: np.random.Generator) -> Array:
@@ -214,16 +239,19 @@ def search(X: Array, weights: Array, k: int, rng: np.random.Generator, effort: E
     """The best of several searches, refined on ever more rows."""
     (n, d), size = X.shape, max(_SEARCH_ROWS, _SEARCH_ROWS_PER_CENTER * k, min(len(X) // 8, 8 * _SEARCH_ROWS))
     work, shift_share = n * k * (d + 16), effort.tol / (weights.sum() * d)
+    start = _search_by_splits
+    if swaps := effort.thorough and 1 < k <= _FEW_CENTERS:
+        start, size = _search_by_swaps, max(size, _SWAP_ROWS)
 
-    def best(rows: Array, row_weights: Array, rng: np.random.Generator, effort: Effort) -> tuple[float, Lloyd]:
-        return min((_search(rows, row_weights, k, rng, effort) for _ in range(effort.starts)), key=lambda x: x[0])
+    def best(rows: Array, row_weights: Array, rng: np.random.Generator) -> tuple[float, Lloyd]:
+        return min((start(rows, row_weights, k, rng, effort) for _ in range(effort.starts)), key=lambda x: x[0])
 
     def finish(run: Lloyd, inertia: float) -> KMeansResult:
         run.run(effort.max_iter, least_shift=inertia * shift_share, least_gain=inertia * effort.tol / 10)
         return run.result()
 
     if n <= 2 * size or np.count_nonzero(weights) <= size:
-        inertia, run = best(X, weights, rng, effort)
+        inertia, run = best(X, weights, rng)
         if not effort.thorough or work > _POLISH_WORK:
             return finish(run, inertia)
         return _polish(run.run(effort.max_iter, least_shift=inertia * shift_share), effort.max_iter).result()
@@ -237,20 +265,20 @@ def search(X: Array, weights: Array, k: int, rng: np.random.Generator, effort: E
     def replicate(rng: np.random.Generator) -> tuple[float, Lloyd]:
         """A search of its own part of the pool, judged on all of it: few rows cannot rank optima that are close."""
         rows = pool[rng.random(len(pool)) * np.minimum(size * rates[pool], 1) < part * rates[pool]]
-        inertia, run = best(*sample(part, rows), rng, replace(effort, retries=0))
+        inertia, run = best(*sample(part, rows), rng)
         run = Lloyd(*validation, _in_tree_order(run.centers)).run(_JUDGING_STEPS, least_gain=_SAMPLE_GAIN * inertia)
         return run.errors().sum(), run
 
     part = max(size // _GROWTH, _SEARCH_ROWS // 2, _SEARCH_ROWS_PER_CENTER * k)
     replicates = min(2 + work // _FURTHER_REPLICATE_WORK, 1 + int(_REPLICATES_SHARE * n / part), _MOST_REPLICATES)
-    if effort.thorough and replicates > 1 and work > _REPLICATES_WORK:
+    if effort.thorough and not swaps and replicates > 1 and work > _REPLICATES_WORK:
         size = min(_JUDGING_GROWTH * part, n // 2)
         pool = np.flatnonzero(draws < size * rates)
         validation = sample(size, pool)
         inertia, run = min(map_tasks(replicate, rng.spawn(replicates)), key=lambda x: x[0])
         centers = run.run(effort.max_iter, least_gain=_SAMPLE_GAIN * inertia).centers
     else:
-        inertia, run = best(*sample(size), rng, effort)
+        inertia, run = best(*sample(size), rng)
         centers = _in_tree_order(run.centers)
     while (size := size * _GROWTH) <= n / 2:
         centers = Lloyd(*sample(size), centers).run(effort.max_iter, least_gain=_SAMPLE_GAIN * inertia).centers

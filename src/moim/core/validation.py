@@ -51,7 +51,10 @@ def as_matrix(estimator: Any, X: Any, *, reset: bool = True, sparse: bool = Fals
         if not ready:
             formats = ["csr"] if sparse else False
             checked = check_array(X, formats, dtype=list(_FLOATS), ensure_all_finite=False, input_name="X")
-        if estimator is not None:
+        if estimator is not None and ready and reset:  # all that `validate_data` would do, at a tenth of a small fit
+            estimator.n_features_in_ = X.shape[1]
+            vars(estimator).pop("feature_names_in_", None)
+        elif estimator is not None:
             named = ready or hasattr(X, "columns")
             validate_data(estimator, X if named else checked, reset=reset, skip_check_array=True)
     dense = isinstance(checked, np.ndarray)
