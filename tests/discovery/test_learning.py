@@ -14,14 +14,14 @@ TEXTS = [
 
 
 def tokens_of(texts):
-    return collect(map(located, texts), lambda raw: plain_word(raw, ()))
+    return collect(map(located, texts), lambda raw: plain_word(raw, ()))[1]
 
 
 def coded(codes, marks=None):
-    clauses = cut(tokens_of(TEXTS), TEXTS, glossary("en").compounds)
+    clauses = cut(tokens_of(TEXTS), TEXTS).joined(glossary("en").compounds)
     cues = learn(clauses, codes, marks, language="en").cues
     found = cues.match(clauses)
-    for ours, saved in zip(found, Cues.from_state(cues.state()).match(tokens_of(TEXTS), TEXTS), strict=True):
+    for ours, saved in zip(found, Cues.from_state(cues.state()).match(cut(tokens_of(TEXTS), TEXTS)), strict=True):
         np.testing.assert_array_equal(ours, saved)
     return [found.comment[found.leaf == leaf].tolist() for leaf in range(len(codes))]
 
@@ -46,10 +46,10 @@ def test_a_code_that_no_comment_raises_has_no_mentions():
 
 def test_no_cue_tells_of_one_coded_comment_and_no_match_depends_on_the_batch():
     texts = ["Nice blick from Quuxley", *TEXTS]
-    clauses = cut(tokens_of(texts), texts, glossary("en").compounds)
+    clauses = cut(tokens_of(texts), texts).joined(glossary("en").compounds)
     marks = np.array([[1 if "blick" in text else -1] for text in texts], np.int8)
     cues = learn(clauses, [Code("Q7")], marks, language="en").cues
     assert ("blick",) in cues.terms
     assert not any(term.startswith("quux") for cue in cues.terms for term in cue)
-    alone = [cues.match(tokens_of([text]), [text]).confidence for text in texts]
+    alone = [cues.match(cut(tokens_of([text]), [text])).confidence for text in texts]
     np.testing.assert_array_equal(np.concatenate(alone), cues.match(clauses).confidence)

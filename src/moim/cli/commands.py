@@ -9,6 +9,7 @@ import typer
 import moim
 from moim.cli.terminal import console, plain, progress
 from moim.core.errors import MoimError
+from moim.core.garbage import seldom_collecting
 
 if TYPE_CHECKING:
     from moim.pipeline.api import Model
@@ -408,6 +409,7 @@ def _edit(path: Path, level: str | None, output: Path | None, change: Any) -> No
     )
 
 
+@seldom_collecting()
 def main(arguments: list[str] | None = None) -> int:
     """Run the command. A user's mistake exits 2 with one line on standard error, and Ctrl-C exits 130."""
     for stream in (sys.stdout, sys.stderr):

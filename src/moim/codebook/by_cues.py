@@ -11,11 +11,10 @@ from moim.codebook.mentions import Mentions
 from moim.codebook.recogniser import Recognition
 from moim.core.types import Array, State
 from moim.features.encoding import Features
-from moim.features.text.clauses import flags
 from moim.features.text.cues import Cues
 from moim.features.text.encoder import Encoded
 from moim.features.text.views import unit
-from moim.features.text.words import MAJOR
+from moim.features.text.words import MAJOR, WEIGHT
 from moim.reduce.tsne import place
 
 # On the map, what a comment's own words and each further topic count for beside its main topic.
@@ -26,9 +25,9 @@ _SUBSTANTIAL = 4
 
 def mentions_of(cues: Cues, comments: Encoded, general: int) -> Mentions:
     """Of the distinct comments, with spans of their cleaned texts. One that holds no cue is the general leaf's."""
-    row, leaf, confidence, spans = cues.match(comments.tokens, comments.texts)
-    rest = np.setdiff1d(np.arange(len(comments.texts)), row)
-    whole = Mentions.of(rest, general, confidence=0, end=[len(comments.texts[each]) for each in rest])
+    row, leaf, confidence, spans = cues.match(comments.clauses)
+    rest = np.flatnonzero(np.bincount(row, minlength=len(comments.texts)) == 0)
+    whole = Mentions.of(rest, general, confidence=0, end=[len(comments.texts[each]) for each in rest.tolist()])
     return Mentions.joined([Mentions.of(row, leaf, confidence=confidence, start=spans[:, 0], end=spans[:, 1]), whole])
 
 
@@ -65,7 +64,7 @@ class CueRecogniser:
         assert features.encoded is not None
         comments = features.encoded
         placement = self.atlas.anchors.assign(drawn_to_topics(features.matrix, mentions, self.centers))
-        nouns = np.append(0, np.cumsum(flags(comments.tokens, lambda word: word.weight == MAJOR)))
+        nouns = np.append(0, np.cumsum(comments.tokens.flags(WEIGHT == MAJOR)))
         missed = mentions.per_row(len(comments.texts)) == self.n_leaves - 1
         mentions = mentions.take(features.inverse)
         start, end = comments.source_spans(mentions.row, np.column_stack([mentions.start, mentions.end])).T

@@ -37,7 +37,7 @@ class Overlay:
         if self.suggested is None:
             return mentions
         comments = features.encoded
-        found = self.suggested.match(comments.tokens, comments.texts)
+        found = self.suggested.match(comments.clauses)
         line = np.full(len(comments.texts) + 1, -1)
         line[found.comment[::-1]] = np.arange(len(found.comment))[::-1]  # the best supported
         line = line[features.inverse[mentions.row]]

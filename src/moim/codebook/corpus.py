@@ -39,8 +39,12 @@ class Corpus:
 
     def cut(self, compounds: frozenset[str]) -> Clauses:
         if compounds not in self._cuts:
-            self._cuts[compounds] = cut(self.tokens, self.texts, compounds)
+            self._cuts[compounds] = self._plain.joined(compounds)
         return self._cuts[compounds]
+
+    @cached_property
+    def _plain(self) -> Clauses:
+        return cut(self.tokens, self.texts)
 
     @cached_property
     def first(self) -> Array:

@@ -55,6 +55,7 @@ class Mentions:
 
     def take(self, rows: Array) -> "Mentions":
         """The mentions of these rows, which are numbered anew from 0. A row may repeat, and -1 has none."""
+        rows = np.asarray(rows, self.row.dtype)  # or a search for one row would convert every line
         first = np.searchsorted(self.row, rows)
         counts = np.searchsorted(self.row, rows, "right") - first
         lines = np.repeat(first - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())

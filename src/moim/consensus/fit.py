@@ -188,7 +188,8 @@ def fit_consensus(
         labels = without_tiny_groups(views, with_islands(views, labels) if seeks_islands else labels)
 
     stage("Comparing with structureless data")
-    structure = judge_mixture(model.mixtures, model.best, seed) if model else judge_graph(columns, sound, labels, seed)
+    by_graph = judge_graph(columns, sound, labels, seed) if policy.is_judged and not model else UNJUDGED
+    structure = judge_mixture(model.mixtures, model.best, seed) if model else by_graph
     if structure.margin <= 1 and (repeated := judge_category(columns, sound, labels)).margin > 1:
         structure = repeated
     if tiers := policy.offers_tiers and tries_mixture and n_clusters is None and structure.margin <= 1:

@@ -30,6 +30,8 @@ class Policy:
     offers_tiers: bool = True  # whether even slices stand in where there are no groups
     keeps_islands: bool = True  # whether a small detached part of the graph is a group
 
+    is_judged: bool = True  # whether they are compared with structureless data
+
     # New themes
     theme_margin: float = 1.15  # the contrast that chance may give a theme, times the root of its size
     theme_resolution: float = 0.05  # the modularity resolution at which candidates are split into themes

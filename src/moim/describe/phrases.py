@@ -14,6 +14,8 @@ from moim.features.text.phrases import Phrase
 
 # Phrases are counted in this many comments of each topic: enough to tell a share of 2% from one of 5%.
 SAMPLE = 500
+# Topics that go by their words have names already, and fewer comments show their keywords.
+KEYWORD_SAMPLE = 200
 
 
 class Usage(NamedTuple):
@@ -35,17 +37,17 @@ def direction(rows: Array) -> Array:
 
 
 def count_phrases(
-    phrases: Callable[[int], Sequence[Phrase]], matrix: Array, members: Sequence[Array]
+    phrases: Callable[[int], Sequence[Phrase]], matrix: Array, members: Sequence[Array], size: int = SAMPLE
 ) -> list[dict[str, Usage]]:
     """For each set of rows, the usage of its phrases by key. Rows must be in an order whose prefix is a fair sample."""
-    samples = [rows[:SAMPLE] for rows in members]
+    samples = [rows[:size] for rows in members]
     common = [_common([phrase for row in rows.tolist() for phrase in phrases(row)]) for rows in samples]
     numbers = {key: i for i, key in enumerate(sorted({phrase.key for found in common for phrase in found}))}
     if not numbers:
         return [{} for _ in members]
     sampled = np.concatenate(samples)
     held = [[numbers[p.key] for p in phrases(row) if p.key in numbers] for row in sampled.tolist()]
-    weights = np.repeat([max(1.0, len(rows) / SAMPLE) for rows in members], list(map(len, samples)))
+    weights = np.repeat([max(1.0, len(rows) / size) for rows in members], list(map(len, samples)))
     owners = np.repeat(np.arange(len(held)), list(map(len, held)))
     holders = sparse.csr_array(
         (weights[owners], (list(chain.from_iterable(held)), owners)), (len(numbers), len(held)), np.float32

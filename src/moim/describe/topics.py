@@ -9,7 +9,7 @@ import numpy as np
 from moim.core.types import Array
 from moim.describe.facts import Description
 from moim.describe.names import keywords, name_topics
-from moim.describe.phrases import SAMPLE, count_phrases, direction
+from moim.describe.phrases import KEYWORD_SAMPLE, SAMPLE, count_phrases, direction
 from moim.features.text.phrases import Phrase
 
 N_TYPICAL, N_BORDERLINE = 5, 3
@@ -31,21 +31,27 @@ class Comments(Protocol):
 
 
 def describe_topics(
-    comments: Comments, labels: Array, confidence: Array, n_topics: int, *, taken: Collection[str] = ()
+    comments: Comments,
+    labels: Array,
+    confidence: Array,
+    n_topics: int,
+    *,
+    taken: Collection[str] = (),
+    named: bool = False,
 ) -> list[Description]:
     """Describe topics 0 to `n_topics` - 1. Comments labelled -1 serve only as contrast; no name is one of `taken`.
 
     Each distinct comment counts once, so repeating one does not put its words into a name. Examples are rows of the
-    comments' matrix.
+    comments' matrix. Less is read of topics that are `named` already.
     """
-    order = np.argsort(labels, kind="stable")
+    order, size = np.argsort(labels, kind="stable"), KEYWORD_SAMPLE if named else SAMPLE
     rest, *members = np.split(order, np.searchsorted(labels[order], np.arange(n_topics)))
     # Several samples of the contrast, which may be far larger than any topic.
-    usages = count_phrases(comments.phrases, comments.matrix, [*members, *np.array_split(rest, 4)])[:n_topics]
+    usages = count_phrases(comments.phrases, comments.matrix, [*members, *np.array_split(rest, 4)], size)[:n_topics]
     names = name_topics(usages, taken, comments.texts[:SAMPLE])
     topics = []
     for name, usage, rows in zip(names, usages, members, strict=True):
-        sample = rows[:SAMPLE]
+        sample = rows[:size]
         closeness = comments.matrix[sample] @ direction(comments.matrix[sample])
         merit = closeness * (0.5 + confidence[sample]) * _readability([comments.texts[row] for row in sample])
         typical = _varied(comments, sample[np.argsort(-merit, kind="stable")], N_TYPICAL)

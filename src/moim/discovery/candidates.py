@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from moim.core.threads import map_tasks
 from moim.core.types import Array
-from moim.features.text.clauses import Clauses, Cue, flags
+from moim.features.text.clauses import Clauses, Cue
 from moim.features.text.glossary import Glossary
 from moim.features.text.lexicon import SHARED_BY
-from moim.features.text.words import MINOR
+from moim.features.text.words import FORM, MINOR, TAG
 
 # This many of the commonest cues are weighed, this many of the best vote, and this many terms are their context.
 # More find rarer subjects, in time that grows with the square.
@@ -50,7 +51,8 @@ def by_chance(first: Array, second: Array, lengths: Array) -> Array:
 
 def common_terms(clauses: Clauses, sizes: Array, limit: int) -> Array:
     """The columns of the commonest terms that are nouns, verbs or adjectives, given how many comments hold each."""
-    content = np.flatnonzero((sizes >= SHARED_BY) & np.array([word.weight >= MINOR for word in clauses.words], bool))
+    shared = np.flatnonzero(sizes >= SHARED_BY)
+    content = shared[[clauses.words[term].weight >= MINOR for term in shared.tolist()]]
     return content[np.argsort(-sizes[content], kind="stable")[:limit]]
 
 
@@ -75,11 +77,9 @@ def find_candidates(clauses: Clauses, glossary: Glossary, stop_terms: frozenset[
     context = common_terms(clauses, term_sizes, _CONTEXT_TERMS)
     columns = {names[term]: column for column, term in enumerate(context)}
     own = [[columns[term] for term in cue if term in columns] for cue in cues]
-    company = _company(holders, in_comments, context, own)
-    closest = np.maximum(
-        _closeness(company, sizes),
-        _IN_CLAUSE * _closeness(_company(hits, clauses.holds, context, own), hits.sum(axis=0)),
-    )
+    units = (holders, in_comments), (hits, clauses.holds)
+    company, in_clause = map_tasks(lambda unit: _company(*unit, context, own), units)
+    closest = np.maximum(_closeness(company, sizes), _IN_CLAUSE * _closeness(in_clause, hits.sum(axis=0)))
 
     head = np.array([clauses.terms[cue[0]] for cue in cues], int)
     verb = np.array([clauses.words[term].tag.startswith("VV") for term in head], bool)
@@ -136,9 +136,9 @@ def _subjects(cues: list[Cue], general: Array, clauses: Clauses, glossary: Gloss
 def _name_shares(clauses: Clauses) -> Array:
     """For each term, how often it is a proper noun, or has a capital where a sentence gives it none."""
     tokens, term = clauses.tokens, clauses.term_of_token
-    inside = np.append(False, flags(tokens, lambda word: word.tag != "mark")[:-1]) & (tokens.starts > 0)
-    named = flags(tokens, lambda word: word.tag == "NNP") | (inside & flags(tokens, lambda word: word.form.istitle()))
-    named |= flags(tokens, lambda word: word.tag == "word" and word.form[-1].isdigit())  # a model number
+    inside = np.append(False, tokens.flags(TAG != "mark")[:-1]) & (tokens.starts > 0)
+    named = tokens.flags((TAG == "NNP") | ((TAG == "word") & FORM.str.contains(r"\d$")))  # or a model number
+    named |= inside & tokens.flags(FORM.str.contains(r"^\P{L}*\p{Lu}\P{Lu}*$"))
     names, uses = (
         np.bincount(term[kept & (term >= 0)], minlength=len(clauses.terms)) for kept in (named, inside | named)
     )

@@ -1,4 +1,4 @@
-"""How cues are written, and a name for a set of them, in words that most of its comments use."""
+"""A name for a set of cues, in words that most of its comments use."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,9 +10,9 @@ from scipy import sparse
 
 from moim.core.types import Array
 from moim.discovery.candidates import Candidates
+from moim.discovery.codes import Speller
 from moim.features.text import korean
-from moim.features.text.clauses import NOT, Clauses, Cue
-from moim.features.text.glossary import Glossary
+from moim.features.text.clauses import NOT, Cue
 from moim.features.text.lexicon import SHARED_BY
 
 # A name gains words, up to three, until they cover this share of its comments, if each adds the second share.
@@ -33,23 +33,18 @@ def unused_name(names: Iterable[str], taken: Iterable[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Namer:
-    found: Candidates
-    clauses: Clauses
-    glossary: Glossary
+class Namer(Speller):
+    """Names sets of the cues that were `found`."""
 
-    def written(self, cue: Cue) -> str:
-        """As a user would type it: delivery fee, or 실행+안 for two words in one clause."""
-        if cue in self.glossary.spelling and (len(cue) > 1 or "_" in cue[0]):
-            return self.glossary.spelling[cue].replace("_", " ")
-        word = self.clauses.words[self.clauses.terms[cue[0]]]
-        if not cue[0].isascii():
-            return cue[0]
-        return word.form if word.form.isupper() else word.form.lower()
+    found: Candidates
 
     @cached_property
     def _negated(self) -> Array:
-        return self.clauses.hits([(NOT,)]).toarray()[:, 0] > 0
+        return np.asarray(self.clauses.hits([(NOT,)]).toarray()[:, 0])
+
+    @cached_property
+    def _by_cue(self) -> tuple[sparse.csc_array, sparse.csc_array]:
+        return self.found.in_clauses.tocsc(), self.found.in_comments.tocsc()
 
     def _heading(self, cue: Cue, negated: bool) -> tuple[str, float]:
         """The cue as a heading has it, and how well it serves as one."""
@@ -65,11 +60,12 @@ class Namer:
 
     def names(self, cues: Array) -> Iterator[str]:
         """Names for the topic of these cues, from the shortest that covers it to longer ones."""
-        own, hits = [self.found.cues[cue] for cue in cues], self.found.in_clauses[:, cues]
+        in_clauses, in_comments = self._by_cue
+        own, hits = [self.found.cues[cue] for cue in cues], in_clauses[:, cues]
         negated = hits.T @ self._negated >= np.maximum(_NEGATED * hits.sum(axis=0), SHARED_BY)
         headings, fitness = zip(*map(self._heading, own, negated.tolist()), strict=True)
-        holders = self.found.in_comments[:, cues]
-        holders = holders[np.flatnonzero(holders.sum(axis=1))]
+        holders = in_comments[:, cues].tocsr()
+        holders = holders[np.flatnonzero(np.diff(holders.indptr))]
         # A Korean word speaks for those that are made of it: 설치 for 재설치, and 맛 for 맛있다.
         spelt = ["+".join(cue) for cue in own]
         within = [[part == whole or (part in whole and not part.isascii()) for part in spelt] for whole in spelt]

@@ -1,11 +1,14 @@
 """How alike two cues are, as clauses, whole comments, neighbouring words and the glossary each see it."""
 
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 
 import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
+from moim.core.threads import map_tasks
 from moim.core.types import Array
 from moim.discovery.candidates import Candidates, by_chance, common_terms
 from moim.features.text import korean
@@ -82,18 +85,19 @@ def likeness(found: Candidates, clauses: Clauses, glossary: Glossary, model: str
     vectors = unit(vectors - np.average(vectors, axis=0, weights=np.sqrt(sizes) * known)) * known[:, None]
     general = np.array([names[term] in glossary.general for term in terms])
     weights = np.sqrt(1 + np.log(in_comments.shape[0] / sizes)) * np.where(general, _GENERAL_WEIGHT, 1) * known
-    views = {
-        "clauses": _meanings(in_clauses, found.in_clauses, weights.astype(np.float32), vectors),
-        "whole comments": _meanings(in_comments, found.in_comments, weights.astype(np.float32), vectors),
-        "neighbouring words": _main_axes(found.company),
-    }
+    weights = weights.astype(np.float32)
+    parts = (
+        partial(_prior, found, clauses, glossary),
+        partial(_meanings, in_clauses, found.in_clauses, weights, vectors),
+        partial(_meanings, in_comments, found.in_comments, weights, vectors),
+        partial(_main_axes, found.company),
+    )
+    prior, *views = map_tasks(call, parts)
     in_korean = np.array([clauses.words[clauses.terms[max(cue)]].tag != "word" for cue in found.cues])
     across = in_korean[:, None] != in_korean
     # Two wordings of one thing seldom share a comment, so a negative cosine is no sign of a difference.
-    cosines = {
-        name: np.where(across, np.float32(_ACROSS_LANGUAGES), (view @ view.T).clip(0)) for name, view in views.items()
-    }
-    return Likeness(cosines, _prior(found, clauses, glossary))
+    cosines = map_tasks(lambda view: np.where(across, np.float32(_ACROSS_LANGUAGES), (view @ view.T).clip(0)), views)
+    return Likeness(dict(zip(("clauses", "whole comments", "neighbouring words"), cosines, strict=True)), prior)
 
 
 def family_shares(found: Candidates, glossary: Glossary) -> tuple[list[tuple[str, str]], Array]:

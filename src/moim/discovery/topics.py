@@ -13,7 +13,7 @@ from moim.discovery.candidates import Candidates, find_candidates
 from moim.discovery.naming import Namer, unused_name
 from moim.discovery.similarity import family_shares, likeness
 from moim.discovery.vote import MOST_TOPICS, Election, elect, stability
-from moim.features.text.clauses import Cue, cut, term_of
+from moim.features.text.clauses import Cue, term_of
 from moim.features.text.cues import Cues
 from moim.features.text.encoder import Encoded
 from moim.features.text.glossary import Glossary, glossary
@@ -48,14 +48,14 @@ class Discovery:
 def discover(comments: Encoded, *, language: str, model: str | None, stop_words: Sequence[str]) -> Discovery | None:
     """None if no word makes a topic. `model` reads English words."""
     known, stop_terms = glossary(language), frozenset(map(term_of, stop_words))
-    clauses = cut(comments.tokens, comments.texts, known.compounds)
+    clauses = comments.clauses.joined(known.compounds)
     found = find_candidates(clauses, known, stop_terms)
     if not found.cues:
         return None
     election = elect(found, likeness(found, clauses, known, model))
     if not len(used := np.flatnonzero(election.leaf >= 0)):
         return None
-    namer, leaf = Namer(found, clauses, known), election.leaf[used]
+    namer, leaf = Namer(clauses, known, found), election.leaf[used]
 
     def level(of_cue: Array, titles: Mapping[int, str]) -> Level:
         """Cues labelled -1 are the general group's at this level."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from moim.core.types import Array
 from moim.discovery.candidates import by_chance
-from moim.features.text.clauses import flags, ones
-from moim.features.text.words import MINOR, Tokens
+from moim.features.text.clauses import ones
+from moim.features.text.words import MINOR, SPACED, WEIGHT, Tokens
 
 # More comments, tokens and terms notice fainter topics, and cost time.
 _COMMENTS, _TOKENS, _TERMS = 4_000, 200_000, 800
@@ -41,12 +41,12 @@ def measure_association(tokens: Tokens, seed: int) -> Association:
     """Of the first comments, which must be in random order. What stands between two spaces is shuffled as one."""
     tokens = tokens.take(np.arange(min(_COMMENTS, int(np.searchsorted(tokens.bounds[:-1], _TOKENS)))))
     comment, at = tokens.comment, np.arange(len(tokens.ids))
-    opens = flags(tokens, lambda word: word.spaced) & (np.diff(tokens.starts, prepend=-1) != 0)
+    opens = tokens.flags(SPACED) & (np.diff(tokens.starts, prepend=-1) != 0)
     opens |= np.diff(comment, prepend=-1) > 0
     opens |= (at - np.maximum.accumulate(at * opens)) % _LONGEST_RUN == 0
     term = np.unique([word.term for word in tokens.words], return_inverse=True)[1][tokens.ids]
     # A run counts by its first term: its others would keep that one company in any shuffle.
-    content, run = flags(tokens, lambda word: word.weight >= MINOR), np.cumsum(opens) - 1
+    content, run = tokens.flags(WEIGHT >= MINOR), np.cumsum(opens) - 1
     content[content] = np.diff(run[content], prepend=-1) > 0
     common = np.argsort(-np.bincount(term[content]), kind="stable")[:_TERMS]
     kept = content & np.isin(term, common)

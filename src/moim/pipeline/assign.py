@@ -12,6 +12,7 @@ from moim.codebook.mentions import Mentions, Totals
 from moim.codebook.recogniser import Recognition
 from moim.codebook.vocabulary import Surges
 from moim.consensus.ballots import by_size
+from moim.core.garbage import seldom_collecting
 from moim.core.progress import stage
 from moim.core.types import Array
 from moim.features.encoding import Features
@@ -29,6 +30,7 @@ from moim.results.run import Run, stamps
 _NAMED_MISMATCHES = 5
 
 
+@seldom_collecting()
 def assign(codebook: Codebook, source: Source, options: Options) -> Run:
     by = comparable(codebook.coder.roles, options.by)
     coder, sample = with_current_names(codebook), source.sample()

@@ -10,7 +10,7 @@ from moim.codebook.recogniser import Recogniser, Recognition
 from moim.codebook.topics import LEVELS, Grouping, Topic
 from moim.consensus.fit import Consensus, fit_consensus
 from moim.consensus.novelty import stranded_anchors
-from moim.consensus.policy import COMMENTS, ROWS
+from moim.consensus.policy import ROWS, Policy
 from moim.consensus.sample import fit_rows, recruits
 from moim.core.progress import stage
 from moim.core.types import Array
@@ -48,9 +48,9 @@ class Draft:
     themes: Sequence[str] = ()  # their names
 
 
-def draft_groups(features: Features, options: Options) -> Draft:
+def draft_groups(features: Features, options: Options, policy: Policy = ROWS) -> Draft:
     """By the consensus of whole rows."""
-    policy, seed = ROWS if features.texts is None else COMMENTS, options.random_state
+    seed = options.random_state
 
     def vote(rows: Array, counts: Array) -> Consensus:
         X, columns = features.matrix[rows], features.columns(rows)

@@ -13,7 +13,6 @@ from moim.discovery.learning import Learner
 from moim.discovery.quality import FEWEST_CODED, cross_validated, worth_coding
 from moim.discovery.topics import GENERAL, discover
 from moim.features.encoding import Features
-from moim.features.text.clauses import cut
 from moim.features.text.cues import Cues
 from moim.features.text.encoder import Encoded, TextEncoder
 from moim.features.text.glossary import glossary
@@ -39,7 +38,7 @@ def draft_codes(
     comments, language = features.encoded, encoder.language
     assert comments is not None
     stage("Learning the codes")
-    clauses = cut(comments.tokens, comments.texts, glossary(language).compounds)
+    clauses = comments.clauses.joined(glossary(language).compounds)
     learner = Learner.of(clauses, given.codes, language=language, model=word_model(encoder, options), plain=False)
     marks = _marks(features, coded, len(given.codes))
     learnt = learner.learnt(weights := learner.weights(marks))
@@ -122,7 +121,7 @@ def _suggest(
     found = discover(rest, language=encoder.language, model=word_model(encoder, options), stop_words=encoder.stop_words)
     if found is None:
         return None, []
-    level, cues, matches = found.levels["recommended"], found.cues, found.cues.match(rest.tokens, rest.texts)
+    level, cues, matches = found.levels["recommended"], found.cues, found.cues.match(rest.clauses)
     main = level.of_leaf[matches.leaf[np.unique(matches.comment, return_index=True)[1]]]
     sizes = np.bincount(main, minlength=len(level.names))[:-1]
     able = (i for i in np.argsort(-sizes, kind="stable") if sizes[i] >= SHARED_BY and level.names[i] not in taken)

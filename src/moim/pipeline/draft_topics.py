@@ -9,6 +9,7 @@ from moim.codebook.by_cues import CueRecogniser, drawn_to_topics, mentions_of
 from moim.codebook.recogniser import Recognition
 from moim.codebook.topics import Grouping, Topic
 from moim.consensus.ballots import one_hot
+from moim.consensus.policy import COMMENTS
 from moim.consensus.pooling import pooled, without_small
 from moim.core.neighbors import neighbor_graph
 from moim.core.progress import stage
@@ -45,7 +46,7 @@ def draft_topics(features: Features, encoder: TextEncoder, options: Options) -> 
     if discovery:
         draft = _by_cues(features, discovery, options.random_state)
     else:
-        draft = draft_groups(features, options)
+        draft = draft_groups(features, options, replace(COMMENTS, is_judged=encoder.needs_vectors))
         if comments.genre == "stories":
             draft = _one_topic_a_subject(draft, features, encoder.language)
         draft = _with_pooled_anchors(draft, features)
@@ -121,7 +122,7 @@ def _one_topic_a_subject(draft: Draft, features: Features, language: str) -> Dra
     assert comments is not None and votes is not None
     main = draft.found.mentions.at(told, "recommended").per_row(features.frame.height)[features.first]
     known = glossary(language)
-    counts = (one_hot(main, width=len(told)).T @ subjects_raised(comments.tokens, comments.texts, known)).toarray()
+    counts = (one_hot(main, width=len(told)).T @ subjects_raised(comments.clauses, known)).toarray()
     led, alone = counts.max(axis=1) > np.bincount(main, minlength=len(told)) / 2, -1 - np.arange(len(told))
 
     def joined(kinds: Array) -> Grouping:

@@ -14,6 +14,7 @@ from moim.codebook.drift import Centroids
 from moim.codebook.topics import Grouping
 from moim.codebook.vocabulary import Vocabulary
 from moim.core.errors import MoimError
+from moim.core.garbage import seldom_collecting
 from moim.core.progress import stage
 from moim.core.rows import distinct_rows
 from moim.describe.parents import name_parents
@@ -39,6 +40,7 @@ from moim.tables.roles import Roles
 _LISTED = 8  # columns in a note
 
 
+@seldom_collecting()
 def fit(source: Source, options: Options, given: Given | None = None) -> tuple[Codebook, Run]:
     sample = source.sample()
     roles = decide_roles(sample.table, options)
@@ -47,7 +49,7 @@ def fit(source: Source, options: Options, given: Given | None = None) -> tuple[C
     if options.coded:
         sample = _with_rows(sample, source.coded(column := roles.find(options.coded)))
         given = with_coding(given, sample.table.frame[column])
-    encoder, features = _fit_features(source, sample, roles, options, by_words=given is not None)
+    encoder, features = _fit_features(sample, roles, options, by_words=given is not None)
     if not len(features.matrix):
         raise MoimError(
             f"Every row of {sample.table.name} is empty in the columns to cluster by. Choose other columns."
@@ -129,9 +131,7 @@ def fit(source: Source, options: Options, given: Given | None = None) -> tuple[C
     )
 
 
-def _fit_features(
-    source: Source, sample: Sample, roles: Roles, options: Options, *, by_words: bool
-) -> tuple[Encoder, Features]:
+def _fit_features(sample: Sample, roles: Roles, options: Options, *, by_words: bool) -> tuple[Encoder, Features]:
     """A table's means, variances and covariance come from all rows; the vocabulary of comments from the sample."""
     frame = roles.typed(sample.table)
     if roles.text is not None:
@@ -150,7 +150,7 @@ def _fit_features(
         raise MoimError("A model, words and vectors are for comments, and none were found. Name them with --text.")
     stage("Scaling the columns")
     columns = frame.select(roles.features)
-    moments = None if sample.is_whole else source.measure(roles, Layout.of(columns, roles.chosen))
+    moments = sample.measure(roles, Layout.of(columns, roles.chosen)) if sample.measure else None
     encoder = TableEncoder.fit(columns, moments, roles.chosen)
     return encoder, encode(frame, roles, encoder)
 

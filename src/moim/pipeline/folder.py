@@ -5,7 +5,7 @@ import shutil
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
 from pathlib import Path
@@ -71,7 +71,7 @@ class Folder:
         drawn = Drawn.joined(list(self.runner.map("Drawing a sample", task)))
         if wanted < self.n_rows and len(np.unique(drawn.keys)) < 0.9 * wanted:  # rows recur from file to file
             drawn = Drawn.joined(list(self.runner.map("Drawing a sample", partial(task, by_position=True))))
-        return self._as_sample(drawn)
+        return replace(self._as_sample(drawn), measure=self.measure if len(drawn.keys) < self.n_rows else None)
 
     def coded(self, column: str) -> Sample | None:
         task = partial(tasks.coded, column=column, quota=DRIVER_ROWS, seed=self.seed)

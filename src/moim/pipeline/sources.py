@@ -1,6 +1,6 @@
 """Where rows come from. A source is a list of partitions; a frame is a source with one, which is its own sample."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
@@ -21,6 +21,7 @@ class Sample:
     table: Table
     positions: Array | None = None
     vectors: Any = None
+    measure: Callable[[Roles, Layout], Moments] | None = None  # every row of the source, if these are not all
 
     @property
     def is_whole(self) -> bool:
@@ -54,9 +55,6 @@ class Source(Protocol):
     def coded(self, column: str) -> Sample | None:
         """The rows that the user has coded, if the sample may lack some."""
 
-    def measure(self, roles: Roles, layout: Layout) -> Moments:
-        """Over every row."""
-
     def code(self, coder: Coder, of_sample: Totals, guides: Mapping[str, Array]) -> Census:
         """Code every row. `guides` are a draft's `stranded` anchors, or what tells the new themes."""
 
@@ -74,9 +72,6 @@ class Frame:
 
     def coded(self, column: str) -> Sample | None:
         return None
-
-    def measure(self, roles: Roles, layout: Layout) -> Moments:
-        return Moments.of(layout, roles.typed(self.table))
 
     def code(self, coder: Coder, of_sample: Totals, guides: Mapping[str, Array]) -> Census:
         return Census(of_sample)

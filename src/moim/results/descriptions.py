@@ -9,6 +9,7 @@ from itertools import chain, zip_longest
 import numpy as np
 import polars as pl
 
+from moim.codebook.by_cues import CueRecogniser
 from moim.codebook.coder import Coder
 from moim.codebook.recogniser import Recognition
 from moim.codebook.topics import Grouping
@@ -32,9 +33,10 @@ def describe(
     """Of groups 0 to k - 1, given each input row's. Rows labelled -1 serve as contrast."""
     first, confidence = features.first, found.mentions.per_row(len(labels), "confidence", missing=0)
     if features.encoded is not None:
+        named = isinstance(coder.recogniser, CueRecogniser) and not taken  # new themes are still to be named
         return [
             replace(each, typical=first[list(each.typical)].tolist(), borderline=first[list(each.borderline)].tolist())
-            for each in describe_topics(features.encoded, labels[first], confidence[first], k, taken=taken)
+            for each in describe_topics(features.encoded, labels[first], confidence[first], k, taken=taken, named=named)
         ]
     rest = (labels < 0) & ~found.empty
     profiles = profile(coder, features.frame, np.where(rest, k, labels), k + int(rest.any()))[:k]

@@ -35,12 +35,17 @@ def telling_rows(
     length = (pl.col("span").str.len_bytes().clip(1) / _BEST_BYTES).log().abs()
     table = pl.DataFrame(cells | {"text": texts.gather(lines.row), "score": score}).with_columns(span=span)
     table = table.with_columns(pl.col("score") - length).sort("score", "span", descending=[True, False])
+    table = table.group_by("group").head(_SHORTLIST)
+    words = [[word.removesuffix("다").lower() for word, _ in each[:_KEYWORDS]] for each in keywords]
+    own_words = pl.lit(pl.Series(words, dtype=pl.List(pl.String))).gather(pl.col("group"))
+    said = pl.sum_horizontal(
+        pl.col("span").str.to_lowercase().str.contains(own_words.list.get(i, null_on_oob=True), literal=True)
+        for i in range(_KEYWORDS)
+    )
+    table = table.with_columns(pl.col("score") + 0.5 * said.clip(0, 2)).sort("score", "span", descending=True)
+    fresh = table.unique(["group", "span"], keep="first", maintain_order=True).group_by("group").agg("row")
     taken: set[int] = set()
-    for (group,), part in table.group_by("group").head(_SHORTLIST).sort("group").group_by("group", maintain_order=True):
-        words = [word.removesuffix("다").lower() for word, _ in keywords[group][:_KEYWORDS]]
-        said = sum(part["span"].str.to_lowercase().str.contains(word, literal=True).cast(pl.Int8) for word in words)
-        part = part.with_columns(pl.col("score") + 0.5 * np.minimum(said, 2)).sort("score", "span", descending=True)
-        fresh = part.filter(pl.col("span").is_first_distinct()).sort(pl.col("row").is_in(taken), maintain_order=True)
-        found[group] = fresh["row"][:N_QUOTES].to_list()
+    for group, rows in fresh.sort("group").iter_rows():
+        found[group] = sorted(rows, key=taken.__contains__)[:N_QUOTES]
         taken.update(found[group])
     return found

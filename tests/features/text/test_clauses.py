@@ -11,7 +11,7 @@ from moim.features.text.glossary import cue_of, glossary
 
 def clauses_of(texts, compounds=()):
     answers, batch = TextEncoder("other", (), boilerplate=Boilerplate())._read(texts, None)
-    return answers.texts, cut(batch.tokens, answers.texts, compounds)
+    return answers.texts, cut(batch.tokens, answers.texts).joined(compounds)
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import unicodedata
 import numpy as np
 import pytest
 
-from moim.features.text.clean import MAX_CHARS, clean, distinct_answers
+from moim.features.text.clean import MAX_CHARS, Cleaner, clean
 
 EMPTY = [
     None,
@@ -46,8 +46,8 @@ def test_a_number_cut_by_the_length_limit_is_masked_first():
 
 def test_distinct_answers_ignore_input_order():
     texts = ["b", "a ", None, "a", "없음", "c", "b"]
-    answers = distinct_answers(texts, None, 0, None)
-    assert answers.texts == distinct_answers(texts[::-1], None, 0, None).texts
+    answers = Cleaner(texts, None).answers(None, 0)
+    assert answers.texts == Cleaner(texts[::-1], None).answers(None, 0).texts
     assert [answers.texts[i] if i >= 0 else None for i in answers.inverse] == ["b", "a", None, "a", None, "c", "b"]
     assert dict(zip(answers.texts, answers.counts, strict=True)) == {"a": 2, "b": 2, "c": 1}
     assert np.array_equal(answers.inverse[answers.first], range(3))

@@ -23,7 +23,7 @@ def test_the_rows_read_cover_rare_terms_within_budget():
 
 
 def test_recovered_vectors_have_the_cosines_that_kiwi_reports():
-    numbers = [morpheme[2] for morpheme in next(korean.morphemes(["환불 반품 배터리 영화"], ()))[0]]
+    numbers = [morpheme[2] for morpheme in next(korean.morphemes(["환불 반품 배터리 영화"], (), korean.BEAM))[1]]
     vectors = korean.similarities(numbers, korean.landmarks()) @ korean.similarities_to_vectors()
     expected = [[korean._kiwi().morpheme_similarity(a, b) for b in numbers] for a in numbers]
     assert vectors @ vectors.T == pytest.approx(np.array(expected), abs=0.05)

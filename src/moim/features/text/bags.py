@@ -10,13 +10,14 @@ from scipy import sparse
 
 from moim.core.types import Array
 from moim.features.text.clauses import ones
-from moim.features.text.words import Tokens, Word
+from moim.features.text.words import FAINT, MAJOR, MINOR, Tokens, Word
 
 # A word's hash fills these bits of a key. The bits above mark pairs, runs of letters and morphemes.
 WORD_BITS = 0xFFFFFFFF
 # What a pair of words and a run of letters count for, beside a whole word.
 _PAIR_WEIGHT = 0.7
 _LETTERS_WEIGHT = 0.35
+_WEIGHT_NAMES = {weight: f" {weight}" for weight in (0.0, FAINT, MINOR, MAJOR)}  # writing a float is slow
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Bag:
 
 
 def term_key(word: Word) -> int:
-    return crc32(f"{word.term} {word.weight}".encode())
+    return crc32((word.term + _WEIGHT_NAMES[word.weight]).encode())
 
 
 def _damped(counts: sparse.csr_array, weights: Array | float) -> sparse.csr_array:

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from heapq import nsmallest
 from itertools import takewhile
 from zlib import crc32
 
@@ -106,7 +107,7 @@ class Boilerplate:
     @classmethod
     def of(cls, texts: Sequence[str | None]) -> "Boilerplate":
         distinct = {text for text in texts if isinstance(text, str)}
-        sample = sorted(distinct, key=lambda text: (crc32(text.encode(errors="ignore")), text))[:_SAMPLE]
+        sample = nsmallest(_SAMPLE, distinct, key=lambda text: (crc32(text.encode(errors="ignore")), text))
         sample = [_without_asides(text[:5000]) for text in sample]
         # The model saves prefixes as they are written, so one that names a person is left to be masked instead.
         prefixed = cls(prefixes=tuple(sorted(prefix for prefix in _prefixes(sample) if mask(prefix) == prefix)))

@@ -1,7 +1,7 @@
 """Comments cut into clauses, the spans that raise one subject each, and the terms that each clause holds."""
 
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -10,7 +10,7 @@ from scipy import sparse
 
 from moim.core.types import Array
 from moim.features.text import lexicon
-from moim.features.text.words import Tokens, Word, stem
+from moim.features.text.words import FORM, LOWER, TAG, TERM, Tokens, Word, stem
 
 Cue: TypeAlias = tuple[str, ...]
 """Terms that must all be in one clause."""
@@ -26,6 +26,7 @@ _SUBJECTS = lexicon.listed("the my our their it they we i there")  # after "and"
 # A comma ends a clause of this many words; fewer are items of a list.
 _SHORTEST = 3
 LONGEST_COMPOUND = 3
+_IS_WORD = ~TAG.str.contains("^(mark|SW|J|E|VCP|XSV|XSA)")  # more than a mark, a particle or an ending
 
 
 def term_of(word: str) -> str:
@@ -40,14 +41,7 @@ def term_of(word: str) -> str:
     return lexicon.KOREAN_VARIANTS.get(word, word)
 
 
-def _is_word(word: Word) -> bool:
-    """Whether it is more than a mark, a particle or an ending."""
-    return word.tag not in ("mark", "SW") and not word.tag.startswith(("J", "E", "VCP", "XSV", "XSA"))
-
-
 def _term(word: Word) -> str:
-    if not _is_word(word):
-        return ""
     lower = word.form.lower()
     if lower in _NEGATIONS or lower.removesuffix("s") in lexicon.GERUNDS:
         return term_of(lower)
@@ -62,11 +56,22 @@ class Clauses:
     start: Array
     end: Array
     terms: dict[str, int]  # each one's column
-    holds: sparse.csr_array  # clauses by terms, 1 where one holds the other
     tokens: Tokens
     of_token: Array  # each token's clause
     term_of_token: Array  # -1 for none; a compound is the term of its first token
-    compounds: frozenset[str]  # those that it was cut with
+    compounds: frozenset[str] = frozenset()
+
+    def joined(self, compounds: Collection[str]) -> "Clauses":
+        """Of clauses as `cut` gave them. Neighbouring words that spell one of `compounds` become that one term."""
+        terms = dict(self.terms)
+        ids = _joined(self.term_of_token, self.of_token, terms, compounds)
+        return replace(self, terms=terms, term_of_token=ids, compounds=frozenset(compounds))
+
+    @cached_property
+    def holds(self) -> sparse.csr_array:
+        """Clauses by terms, 1 where one holds the other."""
+        at = self.term_of_token >= 0
+        return ones(self.of_token[at], self.term_of_token[at], (len(self.comment), len(self.terms))).sign()
 
     @cached_property
     def gather(self) -> sparse.csr_array:
@@ -82,8 +87,10 @@ class Clauses:
     def words(self) -> list[Word]:
         """The commonest way in which each term, or the start of a compound, is written."""
         at = self.term_of_token >= 0
-        counts = ones(self.term_of_token[at], self.tokens.ids[at], (len(self.terms), len(self.tokens.words)))
-        return [self.tokens.words[i] for i in counts.argmax(axis=1).tolist()] if at.any() else []
+        counts = ones(self.term_of_token[at], self.tokens.ids[at], (len(self.terms), len(self.tokens.words))).tocoo()
+        best, n_words = np.zeros(len(self.terms), np.int64), len(self.tokens.words)
+        np.minimum.at(best, counts.row, counts.col - counts.data.astype(np.int64) * n_words)  # SciPy's argmax is a loop
+        return [self.tokens.words[i % n_words] for i in best.tolist()]
 
     def hits(self, cues: Sequence[Cue]) -> sparse.csr_array:
         """Clauses by cues, 1 where the clause holds all of the cue's terms."""
@@ -100,31 +107,25 @@ def ones(rows: Array, columns: Array, shape: tuple[int, int]) -> sparse.csr_arra
     return sparse.csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape)
 
 
-def flags(tokens: Tokens, test: Callable[[Word], bool]) -> Array:
-    """`test` of each token."""
-    return np.fromiter(map(test, tokens.words), bool, len(tokens.words))[tokens.ids]
-
-
 def _openings(tokens: Tokens, texts: Sequence[str], comment: Array) -> Array:
     """Which tokens start a clause other than a comment's first."""
-    auxiliary = flags(tokens, lambda word: word.tag.startswith("VX"))
-    number = flags(tokens, lambda word: word.term == "0")
-    is_word = (flags(tokens, _is_word) | number) & ~auxiliary
-    ends = flags(tokens, lambda word: word.tag == "EF" or (word.tag == "EC" and word.form in _KOREAN_JOINTS))
+    auxiliary, number = tokens.flags(TAG.str.starts_with("VX")), tokens.flags(TERM == "0")
+    is_word = (tokens.flags(_IS_WORD) | number) & ~auxiliary
+    ends = tokens.flags((TAG == "EF") | ((TAG == "EC") & FORM.is_in(_KOREAN_JOINTS)))
     ends[:-1] &= ~auxiliary[1:]  # -고 싶다
-    stops = flags(tokens, lambda word: word.form[:1] in _STOPS)
+    stops = tokens.flags(FORM.str.head(1).is_in(_STOPS))
     stops[:-1] &= ~(number[1:] & (np.diff(tokens.starts) == 1) & (np.diff(comment) == 0))  # 3.5
     ends |= stops
-    words, commas = np.cumsum(is_word), flags(tokens, lambda word: word.form == ",")
+    words, commas = np.cumsum(is_word, dtype=np.int32), tokens.flags(FORM == ",")
     earlier = np.append(0, words)[tokens.bounds[:-1]][comment]  # the words of the comments before
     since = np.maximum(np.append(0, np.maximum.accumulate(words * (ends | commas)))[:-1], earlier)
     ends |= commas & (words - since >= _SHORTEST)
 
     at, opens = np.flatnonzero(is_word), np.zeros(len(is_word), bool)
     opens[at[1:]] = np.diff(np.cumsum(ends)[at]) > 0
-    opens |= flags(tokens, lambda word: word.form.lower() in _CONTRASTS)
-    subject = flags(tokens, lambda word: word.form.lower() in _SUBJECTS)
-    opens[:-1] |= flags(tokens, lambda word: word.form == "and")[:-1] & subject[1:] & (np.diff(comment) == 0)
+    opens |= tokens.flags(LOWER.is_in(_CONTRASTS))
+    subject = tokens.flags(LOWER.is_in(_SUBJECTS))
+    opens[:-1] |= tokens.flags(FORM == "and")[:-1] & subject[1:] & (np.diff(comment) == 0)
     for row in (row for row, text in enumerate(texts) if "\n" in text):
         span = slice(tokens.bounds[row], tokens.bounds[row + 1])
         opens[span] |= np.array([texts[row][start - 1] == "\n" for start in tokens.starts[span].tolist()], bool)
@@ -136,7 +137,8 @@ def _joined(ids: Array, clause: Array, terms: dict[str, int], compounds: Collect
     """`ids` with each run that spells a compound as that term and -1s, the longest first. It adds to `terms`."""
     ids, names = ids.copy(), list(terms)
     heads = {compound[:i] for compound in compounds for i in range(1, len(compound))}
-    is_head = np.array([term in heads for term in names] + [False])[ids]
+    tails = {compound[i:] for compound in compounds for i in range(1, len(compound))}
+    is_head, is_tail = (np.array([*map(parts.__contains__, names), False]).take(ids) for parts in (heads, tails))
 
     def number(run: list[int]) -> int:
         parts = [names[i] for i in run]
@@ -144,7 +146,7 @@ def _joined(ids: Array, clause: Array, terms: dict[str, int], compounds: Collect
         return terms.setdefault(spelt, len(terms)) if spelt in compounds else -1
 
     for length in range(LONGEST_COMPOUND, 1, -1):
-        at = np.flatnonzero(is_head[: max(len(ids) - length + 1, 0)])
+        at = np.flatnonzero(is_head[: 1 - length] & is_tail[length - 1 :])
         runs = ids[at[:, None] + np.arange(length)]
         whole = ((runs >= 0) & (runs < len(names))).all(axis=1) & (clause[at] == clause[at + length - 1])
         at, runs = at[whole], runs[whole]
@@ -157,8 +159,8 @@ def _joined(ids: Array, clause: Array, terms: dict[str, int], compounds: Collect
     return ids
 
 
-def cut(tokens: Tokens, texts: Sequence[str], compounds: Collection[str]) -> Clauses:
-    """The clauses of tokenised comments. Neighbouring words that spell one of `compounds` are that one term."""
+def cut(tokens: Tokens, texts: Sequence[str]) -> Clauses:
+    """The clauses of tokenised comments."""
     comment = tokens.comment
     opens = _openings(tokens, texts, comment)
     clause = np.cumsum(opens, dtype=np.int32) + comment
@@ -168,18 +170,8 @@ def cut(tokens: Tokens, texts: Sequence[str], compounds: Collection[str]) -> Cla
     follows = owner[1:] == owner[:-1]
     end[:-1][follows] = start[1:][follows]
 
-    spelt = [_term(word) for word in tokens.words]
+    listed = zip(tokens.words, tokens.of_words(_IS_WORD).tolist(), strict=True)
+    spelt = [_term(word) if is_word else "" for word, is_word in listed]
     terms = {term: i for i, term in enumerate(sorted(set(spelt) - {""}))}
-    ids = _joined(np.array([terms.get(term, -1) for term in spelt], np.int32)[tokens.ids], clause, terms, compounds)
-    holds = ones(clause[ids >= 0], ids[ids >= 0], (len(owner), len(terms))).sign()
-    return Clauses(
-        comment=owner,
-        start=start,
-        end=end,
-        terms=terms,
-        holds=holds,
-        tokens=tokens,
-        of_token=clause,
-        term_of_token=ids,
-        compounds=frozenset(compounds),
-    )
+    ids = np.array([terms.get(term, -1) for term in spelt], np.int32).take(tokens.ids)
+    return Clauses(comment=owner, start=start, end=end, terms=terms, tokens=tokens, of_token=clause, term_of_token=ids)

@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import blake2b
+from operator import length_hint
 
 import numpy as np
 
@@ -71,20 +73,42 @@ class Answers:
     sources: Sequence[str]  # each input row's text with its boilerplate blanked
 
 
-def distinct_answers(
-    texts: Sequence[str | None], vectors: Array | None, seed: int, boilerplate: Boilerplate | None
-) -> Answers:
-    """Clean and collapse `texts`. Equal texts that come with different vectors stay apart."""
-    blanked = {text: boilerplate.blanked(text) if boilerplate and text else text or "" for text in set(texts)}
-    cleaned = {text: clean(source, lines=boilerplate is not None) for text, source in blanked.items()}
-    salt = str(seed).encode()
-    digests = {text: blake2b(salt + text.encode(), digest_size=8).digest() for text in cleaned.values()}
-    rows = np.flatnonzero([bool(cleaned[text]) for text in texts])
-    hashes = np.frombuffer(b"".join(digests[cleaned[texts[row]]] for row in rows.tolist()), "<u8")
-    if vectors is not None:
-        hashes = hashes ^ row_hashes(vectors)[rows]
-    _, first, found, counts = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
-    inverse = np.full(len(texts), -1)
-    inverse[rows] = found
-    distinct = [cleaned[texts[row]] for row in rows[first].tolist()]
-    return Answers(distinct, rows[first], inverse, counts, [blanked[text] for text in texts])
+class Cleaner:
+    """Cleans cells as it is iterated, so that the first comments can be read while the others are cleaned."""
+
+    def __init__(self, cells: Sequence[str | None], boilerplate: Boilerplate | None) -> None:
+        self._cells, self._boilerplate = cells, boilerplate
+        self._distinct = dict.fromkeys(cells, ("", ""))  # each with its boilerplate blanked, and cleaned
+        self._waiting = iter(self._distinct)
+        self._comments = {"": -1}
+
+    @property
+    def share_done(self) -> float:
+        return 1 - length_hint(self._waiting) / len(self._distinct)
+
+    def __iter__(self) -> Iterator[str]:
+        """Each distinct comment that has not been given yet."""
+        for cell in filter(None, self._waiting):
+            source = self._boilerplate.blanked(cell) if self._boilerplate else cell
+            text = clean(source, lines=self._boilerplate is not None)
+            self._distinct[cell] = source, text
+            if text not in self._comments:
+                self._comments[text] = len(self._comments) - 1
+                yield text
+
+    def answers(self, vectors: Array | None, seed: int) -> Answers:
+        """Equal texts that come with different vectors stay apart."""
+        deque(self, maxlen=0)
+        texts, salt = list(self._comments)[1:], str(seed).encode()
+        digests = b"".join(blake2b(salt + text.encode(), digest_size=8).digest() for text in texts)
+        cleaned = [self._distinct[cell] for cell in self._cells]
+        comment = np.array([self._comments[text] for _, text in cleaned], np.intp)
+        rows = np.flatnonzero(comment >= 0)
+        hashes = np.frombuffer(digests, "<u8")[comment[rows]]
+        if vectors is not None:
+            hashes = hashes ^ row_hashes(vectors)[rows]
+        _, first, found, counts = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
+        inverse = np.full(len(cleaned), -1)
+        inverse[rows] = found
+        distinct = [texts[each] for each in comment[rows[first]].tolist()]
+        return Answers(distinct, rows[first], inverse, counts, [source for source, _ in cleaned])

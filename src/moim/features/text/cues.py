@@ -1,6 +1,5 @@
 """The words that put a comment in a topic, and the clauses in which they do."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,8 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from moim.core.types import Array, State
-from moim.features.text.clauses import Clauses, Cue, cut
-from moim.features.text.words import Tokens
+from moim.features.text.clauses import Clauses, Cue
 
 # No one cue makes a mention certain.
 _SUREST = 0.9
@@ -39,12 +37,12 @@ class Cues:
     compounds: frozenset[str]  # read as one term, so that their parts raise nothing
     threshold: Array = field(default_factory=lambda: np.zeros(0, np.float32))  # of the first leaves; then 0
 
-    def match(self, comments: Tokens | Clauses, texts: Sequence[str] = ()) -> Matches:
-        """Takes tokens with their texts, or clauses that were cut with `compounds`.
+    def match(self, clauses: Clauses) -> Matches:
+        """Takes clauses as they were cut, or already joined into `compounds`.
 
         For the confidence, cues are independent witnesses (a noisy-or), so a subject that a comment dwells on is first.
         """
-        clauses = comments if isinstance(comments, Clauses) else cut(comments, texts, self.compounds)
+        clauses = clauses if clauses.compounds else clauses.joined(self.compounds)
         distinct = {cue: row for row, cue in enumerate(dict.fromkeys(self.terms))}
         hits, width = clauses.hits(list(distinct)), max(int(self.leaf.max(initial=0)) + 1, len(self.threshold))
         lines = np.array([distinct[cue] for cue in self.terms], int), self.leaf

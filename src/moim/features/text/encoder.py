@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from zlib import crc32
 
@@ -13,7 +14,8 @@ from moim.core.threads import serial_blas
 from moim.core.types import Array, State
 from moim.features.text import korean, recipes
 from moim.features.text.boilerplate import Boilerplate
-from moim.features.text.clean import Answers, clean, distinct_answers
+from moim.features.text.clauses import Clauses, cut
+from moim.features.text.clean import Answers, Cleaner, clean
 from moim.features.text.genre import Genre, genre_of
 from moim.features.text.models import ENGLISH_MODEL, is_onnx
 from moim.features.text.phrases import Phrase, find_phrases
@@ -29,7 +31,7 @@ _LANGUAGE_SAMPLE = 1_000
 # A language gets its pretrained vectors once this share of the comments is in it.
 _KOREAN_SHARE, _ENGLISH_SHARE = 0.1, 0.3
 _PROGRESS_STEP = 10_000
-_WIDEST = 1_000
+_WIDEST, _WIDEST_BEAM = 1_000, 8
 
 
 @dataclass(frozen=True)
@@ -40,13 +42,15 @@ class Encoded(Answers):
     tokens: Tokens
     genre: Genre = "plain"  # as a fit is to treat them
     _phrases: dict[int, list[Phrase]] = field(default_factory=dict, repr=False)
-    # Equal phrases share one object, which spares memory and the garbage collector.
-    _shared: dict[Phrase, Phrase] = field(default_factory=dict, repr=False)
+
+    @cached_property
+    def clauses(self) -> Clauses:
+        return cut(self.tokens, self.texts)
 
     def phrases(self, row: int) -> list[Phrase]:
         """The phrases of a comment that could name a topic."""
         if row not in self._phrases:
-            self._phrases[row] = [self._shared.setdefault(p, p) for p in find_phrases(self.tokens.sentence(row))]
+            self._phrases[row] = find_phrases(self.tokens.sentence(row))
         return self._phrases[row]
 
     def source_spans(self, rows: Array, spans: Array) -> Array:
@@ -85,6 +89,7 @@ class TextEncoder:
     needs_vectors: bool = False
     seed: int = 0
     boilerplate: Boilerplate | None = None  # a version 1 model has none, and reads a comment whole, on one line
+    beam: float = korean.BEAM
 
     def encode(self, texts: Sequence[str | None], vectors: Array | None = None) -> Encoded:
         """The vectors of `texts`. Pass `vectors` if, and only if, the fit had them."""
@@ -96,24 +101,33 @@ class TextEncoder:
 
     def _read(self, texts: Sequence[str | None], vectors: Array | None, title: str = "") -> tuple[Answers, Batch]:
         vectors = None if vectors is None else _checked(vectors, len(texts))
-        answers = distinct_answers(texts, vectors, self.seed, self.boilerplate)
         stop_terms = {*self.stop_words, *(stem(word.lower()) for word in self.stop_words)}
 
         def describe(raw: str | korean.Morpheme) -> Word:
             return plain_word(raw, stop_terms) if isinstance(raw, str) else korean.korean_word(raw, stop_terms)
 
-        tokens = collect(self._sentences(answers.texts, title), describe)
+        cleaner = Cleaner(texts, self.boilerplate)
+        rows, tokens = collect(self._sentences(cleaner, title), describe)
+        answers = cleaner.answers(vectors, self.seed)
+        tokens = tokens.take(np.array([rows[text] for text in answers.texts], np.intp))
         # The stars of a mask would set a comment apart in the eyes of a sentence model.
         read = [text.replace("*", "") or text for text in answers.texts] if self.boilerplate else answers.texts
         return answers, Batch(read, tokens, None if vectors is None else vectors[answers.first])
 
-    def _sentences(self, texts: Sequence[str], title: str) -> Iterator[tuple[Sequence[Hashable], list[int]]]:
-        in_korean = [bool(korean.HANGUL.search(text)) for text in texts]
-        analysed = korean.morphemes([text for text, yes in zip(texts, in_korean, strict=True) if yes], self.words)
-        for done, (text, yes) in enumerate(zip(texts, in_korean, strict=True), 1):
-            if title and done % _PROGRESS_STEP == 0:
-                stage(f"{title} · {done / len(texts):.0%}")
-            yield next(analysed) if yes else located(text)
+    def _sentences(self, cleaner: Cleaner, title: str) -> Iterator[tuple[str, Sequence[Hashable], list[int]]]:
+        others: list[str] = []
+
+        def in_korean() -> Iterator[str]:
+            for done, text in enumerate(cleaner, 1):
+                if title and done % _PROGRESS_STEP == 0:
+                    stage(f"{title} · {cleaner.share_done:.0%}")
+                if korean.HANGUL.search(text):
+                    yield text
+                else:
+                    others.append(text)
+
+        yield from korean.morphemes(in_korean(), self.words, self.beam)
+        yield from map(located, others)
 
     def _encode(self, answers: Answers, batch: Batch, ready: dict[int, Array]) -> Encoded:
         """`ready` holds, by position, the output of blocks that is already known for all comments in their scope."""
@@ -144,6 +158,7 @@ class TextEncoder:
             "needs_vectors": self.needs_vectors,
             "seed": self.seed,
             "boilerplate": self.boilerplate and self.boilerplate.state(),
+            "beam": self.beam,
         }
 
     @classmethod
@@ -151,6 +166,8 @@ class TextEncoder:
         blocks = tuple(Block(view_from_state(b["view"]), float(b["weight"]), str(b["scope"])) for b in state["blocks"])
         if not 0 < sum(block.view.width for block in blocks) <= _WIDEST:
             raise ValueError("the text encoder has no columns, or too many")
+        if not 0 < (beam := float(state.get("beam", korean.OLD_BEAM))) <= _WIDEST_BEAM:
+            raise ValueError("the text encoder's beam is out of range")
         return cls(
             language=str(state["language"]),
             blocks=blocks,
@@ -159,6 +176,7 @@ class TextEncoder:
             needs_vectors=bool(state["needs_vectors"]),
             seed=int(state["seed"]),
             boilerplate=Boilerplate.from_state(state["boilerplate"]) if state.get("boilerplate") else None,
+            beam=beam,
         )
 
 

@@ -6,9 +6,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy import sparse, special
 
-from moim.features.text.clauses import cut, flags, ones, term_of
+from moim.features.text.clauses import Clauses, cut, ones, term_of
 from moim.features.text.glossary import Glossary, glossary
-from moim.features.text.words import MINOR, Tokens
+from moim.features.text.words import MINOR, WEIGHT, Tokens
 
 Genre: TypeAlias = Literal["reviews", "stories", "plain"]
 """Reviews judge several things each, stories complain of or praise one, and plain texts pass no judgement."""
@@ -30,19 +30,21 @@ def genre_of(tokens: Tokens, texts: Sequence[str], language: str) -> Genre:
     tokens, known = tokens.take(np.arange(min(len(tokens), _SAMPLE))), glossary(language)
     if len(tokens) < _FEWEST or not _pass_judgement(tokens, known):
         return "plain"
-    return "stories" if _shunning(subjects_raised(tokens, texts[:_SAMPLE], known), known) >= _ONE_STORY else "reviews"
+    subjects = subjects_raised(cut(tokens, texts[:_SAMPLE]), known)
+    return "stories" if _shunning(subjects, known) >= _ONE_STORY else "reviews"
 
 
-def subjects_raised(tokens: Tokens, texts: Sequence[str], known: Glossary) -> sparse.csr_array:
+def subjects_raised(clauses: Clauses, known: Glossary) -> sparse.csr_array:
     """Comments by the glossary's subjects, 1 where the comment holds a word that is sure of the subject."""
-    clauses, subject = cut(tokens, texts, known.compounds), np.array(list(known.sure.values()))
+    clauses, subject = clauses.joined(known.compounds), np.array(list(known.sure.values()))
     of_cue = ones(np.arange(len(subject)), subject, (len(subject), len(known.families)))
     return (clauses.gather @ clauses.hits(list(known.sure)) @ of_cue).sign()
 
 
 def _pass_judgement(tokens: Tokens, known: Glossary) -> bool:
-    content = flags(tokens, lambda word: word.weight >= MINOR)
-    judging = content & flags(tokens, lambda word: word.term in known.opinions or term_of(word.term) in known.opinions)
+    content = tokens.flags(WEIGHT >= MINOR)
+    opinions = [word.term in known.opinions or term_of(word.term) in known.opinions for word in tokens.words]
+    judging = content & np.array(opinions, bool)[tokens.ids]
     by_comment = np.diff(np.append(0, np.cumsum(judging))[tokens.bounds])
     return bool(np.mean(by_comment > 0) >= _JUDGING_COMMENTS and judging.sum() >= _JUDGING_WORDS * content.sum())
 

@@ -3,9 +3,10 @@
 import os
 import re
 import threading
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,8 +23,9 @@ Landmark: TypeAlias = tuple[str, str, int]  # form, tag, sense: unlike its numbe
 HANGUL = re.compile("[가-힣ㄱ-ㅣ]")
 _JAMO = re.compile("[ㄱ-ㅣ]+")
 _WEIGHTS = {"NNG": MAJOR, "NNP": MAJOR, "XR": MINOR, "VV": MINOR, "VA": MINOR, "MAG": FAINT, "IC": FAINT}
-# Kiwi's beam width. 5 is a sixth faster than its default of 8 and reads 97% of comments the same way.
-_BEAM = 5.0
+# Kiwi's beam width. 3 takes a fifth less time than its default of 8 and finds 99.4% of the same nouns and verbs.
+# Under 3 the mistakes grow faster than the gain. Models that do not store theirs were fitted with the second.
+BEAM, OLD_BEAM = 3.0, 5.0
 # Kiwi's vectors have 256 dimensions, so a few more landmarks than that pin any of them down. Numbers go by frequency.
 _LANDMARK_NUMBERS = range(200, 8200, 25)
 
@@ -43,7 +45,6 @@ def _kiwi(words: tuple[str, ...] | None = None) -> Any:
             for old in mine:
                 del _analysers[old]
             kiwi = Kiwi(num_workers=n_threads(), load_multi_dict=False)
-            kiwi.global_config.cutoff_threshold = _BEAM
             for word in key[1]:
                 kiwi.add_user_word(word, "NNP", score=5.0)
             kiwi.tokenize("")
@@ -51,12 +52,18 @@ def _kiwi(words: tuple[str, ...] | None = None) -> Any:
         return _analysers[key]
 
 
-def morphemes(texts: Sequence[str], words: tuple[str, ...]) -> Iterator[tuple[list[Morpheme], list[int]]]:
-    """The morphemes of each text, and their starts. Kiwi's threads work ahead while the caller takes them in."""
-    for text, tokens in zip(texts, _kiwi(words).tokenize(texts, normalize_coda=True), strict=True):
-        starts = [t.start for t in tokens]
-        pairs = zip(tokens, starts, strict=True)
-        yield [(t.form, t.tag, 0 if t.oov else t.id, text[start - 1] == " ") for t, start in pairs], starts
+def morphemes(
+    texts: Iterable[str], words: tuple[str, ...], beam: float
+) -> Iterator[tuple[str, list[Morpheme], list[int]]]:
+    """Each text, its morphemes and their starts. Kiwi's threads read while this one makes texts and takes them in."""
+    texts = iter(texts)
+    if (first := next(texts, None)) is None:  # loading takes seconds
+        return
+    kiwi = _kiwi(words)
+    config = replace(kiwi.global_config, cutoff_threshold=beam)
+    for tokens, text in kiwi.tokenize(chain([first], texts), normalize_coda=True, echo=True, override_config=config):
+        found = [(t.form, t.tag, 0 if t.oov else t.id, text[t.start - 1] == " ") for t in tokens]
+        yield text, found, [t.start for t in tokens]
 
 
 def korean_word(morpheme: Morpheme, stop_terms: Collection[str]) -> Word:

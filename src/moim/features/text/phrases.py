@@ -1,7 +1,9 @@
 """The phrases of a comment that could name a topic, written the way a heading would put them."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from moim.features.text import korean, lexicon
 from moim.features.text.words import MAJOR, Word, stem
@@ -17,6 +19,7 @@ _CUT, _LINKED = 0.7, 0.93
 # The gain of saying what is wrong. More names a mixed topic by its complaints.
 _COMPLAINT = 1.4
 _TROUBLE = frozenset(map(stem, lexicon.TROUBLE))
+_SMALL_WORDS = lexicon.NEGATIONS | lexicon.LINKS | lexicon.FOREIGN | {"how"}
 
 
 class Phrase(NamedTuple):
@@ -30,11 +33,17 @@ class Phrase(NamedTuple):
 
 
 def find_phrases(sentence: Sequence[Word]) -> list[Phrase]:
-    """Each distinct phrase once."""
+    """Each distinct phrase once. It lies within a run of words, and runs recur, so each is searched only once."""
     sentence = sentence[:_MOST_WORDS]
-    in_korean = bool(sentence) and sentence[0].tag.isupper()
-    found = _korean_phrases(_chunks(sentence)) if in_korean else _plain_phrases(sentence)
-    return list({phrase.key: phrase for phrase in found}.values())
+    if sentence and sentence[0].tag.isupper():
+        found = [_korean_phrases(tuple(run)) for stop, run in groupby(_chunks(sentence), _STOP.__eq__) if not stop]
+    else:
+        found = [_plain_phrases(tuple(run)) for inside, run in groupby(_heading_words(sentence), _is_inside) if inside]
+    return list({phrase.key: phrase for phrases in found for phrase in phrases}.values())
+
+
+def _remembered(search: Callable[[Any], Iterator[Phrase]]) -> Callable[[Any], tuple[Phrase, ...]]:
+    return lru_cache(maxsize=1 << 16)(lambda run: tuple(search(run)))
 
 
 def _phrase(
@@ -49,7 +58,7 @@ def _phrase(
     return Phrase(" ".join(words), text, tuple(terms), fitness, subject)
 
 
-def _heading_words(sentence: Sequence[Word]) -> tuple[list[Word], list[str]]:
+def _heading_words(sentence: Sequence[Word]) -> Iterator[tuple[Word, str]]:
     """The words that a heading keeps, and each in lower case. "will not be" is one word, whose lower case is "not"."""
     words: list[Word] = []
     lower: list[str] = []
@@ -62,18 +71,24 @@ def _heading_words(sentence: Sequence[Word]) -> tuple[list[Word], list[str]]:
         elif form not in lexicon.SKIPPED or (last == "not" and form[:3] in ("get", "got")):
             words.append(word)
             lower.append(form)
-    return words, lower
+    return zip(words, lower, strict=True)
 
 
-def _plain_phrases(sentence: Sequence[Word]) -> Iterator[Phrase]:
+def _is_inside(each: tuple[Word, str]) -> bool:
+    """Whether a phrase may hold it."""
+    return each[0].weight == MAJOR or each[1] in _SMALL_WORDS or each[1].removesuffix("s") in lexicon.PARTICLES
+
+
+@_remembered
+def _plain_phrases(run: Sequence[tuple[Word, str]]) -> Iterator[Phrase]:
     """Runs of words from one content word to another, less the words that a heading drops: "card not arrived"."""
-    words, lower = _heading_words(sentence)
+    words, lower = zip(*run, strict=True)
     for start, first in enumerate(words):
         if first.tag == "piece":
             yield from _unspaced_phrases(words[start : start + _LONGEST])
         if first.tag != "word" or not (first.weight or lower[start] in lexicon.NEGATIONS):
             continue
-        shown = ["how"] if lower[start - 1 : start + 1] == ["how", "long"] else []
+        shown = ["how"] if lower[start - 1 : start + 1] == ("how", "long") else []
         terms: list[str] = []
         extras: list[str] = []
         for end, word in enumerate(words[start : start + _LONGEST + 1], start + 1):
@@ -117,12 +132,21 @@ class _Chunk(NamedTuple):
 
 
 _STOP, _SKIP = _Chunk("stop"), _Chunk("skip")
+# The commonest parts of speech that are the same chunk wherever they stand.
+_ALONE = (
+    dict.fromkeys(("EF", "EP", "SW", "VCP", "NNB", "JKB"), _STOP)
+    | dict.fromkeys(("JKS", "JKO", "JKC", "JX", "XPN"), _SKIP)
+    | {"JKG": _Chunk("of")}
+)
 
 
 def _chunks(sentence: Sequence[Word]) -> list[_Chunk]:
     """Morphemes joined into words: 비 + 대면, 편의 + 성, 편리 + 하."""
     chunks: list[_Chunk] = []
     for i, word in enumerate(sentence):
+        if alone := _ALONE.get(word.tag):
+            chunks.append(alone)
+            continue
         tag, last = word.tag.partition("-")[0], chunks[-1] if chunks else _STOP
         if tag in ("NNG", "NNP", "SL", "XR") and word.weight:
             prefix = sentence[i - 1] if i and sentence[i - 1].tag == "XPN" else None
@@ -150,11 +174,9 @@ def _chunks(sentence: Sequence[Word]) -> list[_Chunk]:
             _negate(chunks, "안" if word.form == "않" else "못")
         elif tag == "ETM" and last.kind == "verb" and _is_cannot(sentence[i + 1 : i + 4]):
             _negate(chunks, "못")
-        elif tag == "JKG":
-            chunks.append(_Chunk("of"))
         elif tag == "ETM" and last.kind == "adjective":
             chunks.append(_Chunk("before"))
-        elif tag in ("JKS", "JKO", "JKC", "JX", "MAG", "XPN") or (tag, word.form) == ("EC", "지"):
+        elif tag == "MAG" or (tag, word.form) == ("EC", "지"):
             chunks.append(_SKIP)
         else:
             chunks.append(_STOP)
@@ -182,7 +204,8 @@ def _negate(chunks: list[_Chunk], negation: str) -> None:
     chunks.append(_STOP)
 
 
-def _korean_phrases(chunks: list[_Chunk]) -> Iterator[Phrase]:
+@_remembered
+def _korean_phrases(chunks: Sequence[_Chunk]) -> Iterator[Phrase]:
     """Runs of nouns (신분증 촬영 오류), alone, after a modifier (빠른 배송) or before a predicate (로그인 안 됨)."""
     for start, first in enumerate(chunks):
         if not first.term:
@@ -209,7 +232,7 @@ def _korean_phrases(chunks: list[_Chunk]) -> Iterator[Phrase]:
                 yield _phrase(text, terms, fitness=_BARE_PREDICATE)
                 continue
             yield _phrase(text, terms)
-            if end < len(chunks) and chunks[end].kind not in ("noun", "stop"):
+            if end < len(chunks) and chunks[end].kind != "noun":
                 yield from _statement(text, terms, chunks[end : end + 6])
             if kinds == ["noun", "of"]:
                 yield _phrase(f"{before[0].text}의 {text}", [before[0].term, *terms])

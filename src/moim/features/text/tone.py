@@ -1,18 +1,18 @@
 """Whether a span of a comment praises, complains or does neither: a sum of weights, read in its context."""
 
 import json
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from moim.core.threads import map_tasks, n_threads, thread_limit
 from moim.core.types import Array, State
 from moim.features.text.encoder import Encoded
 from moim.features.text.tone_terms import ToneTerms, key_of, tone_terms
-from moim.features.text.words import Tokens
 
 TONES = {-1: "negative", 0: "neutral", 1: "positive"}
 
@@ -26,8 +26,8 @@ _COMPLAINT = 1.5
 _NEIGHBOR, _COMMENT, _CONTRAST = 0.2, 0.3, 0.5
 # A word or a span takes a side from this score. Higher, mild opinions are lost; lower, plain statements take sides.
 _OPINION = 1.0
-# Words judged at a time, which bounds memory.
-_BLOCK_WORDS = 500_000
+# Words in a block, and blocks judged at a time, which bound memory.
+_BLOCK_WORDS, _BLOCKS = 300_000, 4
 _UNIT = 1_000
 
 
@@ -89,13 +89,6 @@ def _opinionated(terms: ToneTerms) -> Array:
     return np.asarray(np.where(terms.asks, own, np.bincount(comment, own)[comment]) > 0)
 
 
-def _blocks(tokens: Tokens, texts: Sequence[str]) -> Iterator[tuple[int, ToneTerms]]:
-    """The first comment of each block, and its terms."""
-    starts = np.unique(tokens.bounds[:-1] // _BLOCK_WORDS, return_index=True)[1].tolist()
-    for first, end in zip(starts, [*starts[1:], len(tokens)], strict=True):
-        yield first, tone_terms(tokens.take(np.arange(first, end)), texts[first:end], shipped().compounds)
-
-
 @dataclass(frozen=True)
 class Tone:
     """The shipped weights, and what a file has added to them."""
@@ -106,11 +99,18 @@ class Tone:
         """-1, 0 or 1 for `spans` (n, 2) of the cells of these ascending input rows. An empty row has 0."""
         if not len(rows) or not comments.texts:
             return np.zeros(len(rows), np.int8)
-        weights, places, sums = shipped().weights + self.learnt, [], []
-        for offset, terms in _blocks(comments.tokens, comments.texts):
-            places.append(((terms.clauses.comment.astype(np.int64) + offset) << 32) + terms.clauses.start)
+        weights, tokens = shipped().weights + self.learnt, comments.tokens
+
+        def judge(block: tuple[int, int]) -> tuple[Array, Array]:
+            """Where each clause of these comments starts; its score, and whether it has an opinion."""
+            terms = tone_terms(tokens.take(np.arange(*block)), comments.texts[slice(*block)], shipped().compounds)
+            places = ((terms.clauses.comment.astype(np.int64) + block[0]) << 32) + terms.clauses.start
             # Whole numbers add up exactly, so that no answer depends on the comments before it.
-            sums.append([np.rint(_UNIT * in_context(weights.said(terms), terms)), _opinionated(terms)])
+            return places, np.stack([np.rint(_UNIT * in_context(weights.said(terms), terms)), _opinionated(terms)])
+
+        firsts = np.unique(tokens.bounds[:-1] // _BLOCK_WORDS, return_index=True)[1].tolist()
+        with thread_limit(min(n_threads(), _BLOCKS)):
+            places, sums = zip(*map_tasks(judge, pairwise([*firsts, len(tokens)])), strict=True)
         starts, totals = np.concatenate(places), np.pad(np.hstack(sums).cumsum(axis=1), ((0, 0), (1, 0)))
         comment = comments.inverse[rows].astype(np.int64)
         start, end = (comment << 32) + comments.cleaned_spans(rows, spans).T

@@ -1,15 +1,17 @@
 """What tone is judged by: the words of each clause and the pairs of them, with what negates or only wishes them."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import filterfalse
 from zlib import crc32
 
 import numpy as np
+import polars as pl
 
 from moim.core.types import Array
 from moim.features.text import lexicon
-from moim.features.text.clauses import NOT, Clauses, cut, flags
-from moim.features.text.words import FAINT, Tokens, Word
+from moim.features.text.clauses import NOT, Clauses, cut
+from moim.features.text.words import FAINT, FORM, LOWER, TAG, TERM, WEIGHT, Tokens, is_ascii
 
 WISH, REQUEST = "<wish>", "<request>"
 """These stand for whatever makes a clause one."""
@@ -70,26 +72,30 @@ def key_of(name: str) -> int:
     return hashes[0] if len(hashes) == 1 else (hashes[1] << 31) + hashes[0]
 
 
-def spellings(clauses: Clauses) -> tuple[list[str], Array, Array]:
-    """Names, and each token's position among them as a word and as half a pair; -1 if it is neither.
+def spellings(clauses: Clauses) -> tuple[dict[str, int], Array, Array]:
+    """Numbered names, and each token's number as a word and as half a pair; -1 if it is neither.
 
     English words go by their spelling, since stems confuse "please" with "pleased" and "made" with "mad".
     """
     tokens, names = clauses.tokens, dict(clauses.terms)
-
-    def spelt(word: Word) -> int:
-        if word.tag in ("mark", "SW"):  # emoji and ㅠㅠ
-            return names.setdefault(word.term, len(names)) if word.weight == FAINT and word.term != "0" else -1
-        return names.setdefault(word.form.lower(), len(names)) if word.form.isascii() else -1
-
-    own = np.fromiter(map(spelt, tokens.words), np.int32, len(tokens.words))[tokens.ids]
-    filler = np.array([term in _FILLERS and not term.isascii() for term in clauses.terms] + [True])
-    term = np.where(filler[clauses.term_of_token] | _among(tokens, _FILLERS, True), -1, clauses.term_of_token)
-    return list(names), np.where((own >= 0) & ((term >= 0) | (clauses.term_of_token < 0)), own, term), term
+    mark = pl.when((WEIGHT == FAINT) & (TERM != "0")).then(TERM)  # emoji and ㅠㅠ
+    spelt = tokens.of_words(pl.when(TAG.is_in(["mark", "SW"])).then(mark).when(is_ascii(FORM)).then(LOWER))
+    own = np.array([-1 if name is None else names.setdefault(name, len(names)) for name in spelt], np.int32)[tokens.ids]
+    filler = tokens.flags(LOWER.is_in(_FILLERS) & is_ascii(FORM))
+    filler |= _marked(clauses.terms, filterfalse(str.isascii, _FILLERS))[clauses.term_of_token]
+    term = np.where(filler, -1, clauses.term_of_token)
+    return names, np.where((own >= 0) & ((term >= 0) | (clauses.term_of_token < 0)), own, term), term
 
 
-def _among(tokens: Tokens, forms: Collection[str], latin: bool = False) -> Array:
-    return flags(tokens, lambda word: word.form.lower() in forms and (word.form.isascii() or not latin))
+def _marked(numbers: dict[str, int], names: Iterable[str]) -> Array:
+    """For each number, and last for -1: whether it is that of one of `names`."""
+    marked = np.zeros(len(numbers) + 1, bool)
+    marked[[numbers[name] for name in names if name in numbers]] = True
+    return marked
+
+
+def _among(tokens: Tokens, forms: Collection[str]) -> Array:
+    return tokens.flags(LOWER.is_in(forms))
 
 
 def _starting(phrases: Collection[str], tokens: Tokens, clause: Array) -> Array:
@@ -98,7 +104,7 @@ def _starting(phrases: Collection[str], tokens: Tokens, clause: Array) -> Array:
     table = np.zeros((len(numbers) + 1,) * 2, bool)
     for each in phrases:
         table[tuple(numbers[form] for form in each.split("+"))] = True
-    form = np.array([numbers.get(word.form.lower(), 0) for word in tokens.words], np.int8)[tokens.ids]
+    form = tokens.of_words(LOWER.replace_strict(numbers, default=0, return_dtype=pl.Int8)).take(tokens.ids)
     return table[form, np.append(form[1:] * (np.diff(clause) == 0), 0)[: len(form)]]
 
 
@@ -110,7 +116,7 @@ def _shifted(marked: Array, scope: Array, by: int) -> Array:
 
 
 def tone_terms(tokens: Tokens, texts: Sequence[str], compounds: Collection[str]) -> ToneTerms:
-    clauses = cut(tokens, texts, compounds)
+    clauses = cut(tokens, texts).joined(compounds)
     n_clauses, of_token = len(clauses.comment), clauses.of_token
     names, word, term = spellings(clauses)
     at = np.flatnonzero(word >= 0)
@@ -118,9 +124,8 @@ def tone_terms(tokens: Tokens, texts: Sequence[str], compounds: Collection[str])
 
     def among(listed: Collection[str]) -> Array:
         """A compound, such as 재미없다, is not its first word."""
-        by_term = flags(tokens, lambda word: word.term in listed and not word.form.isascii())[at]
-        whole = np.array([name in listed or name == NOT for name in names], bool)[word]
-        return (by_term & whole) | np.array([name in listed and name.isascii() for name in names], bool)[word]
+        by_term = tokens.flags(TERM.is_in(listed) & ~is_ascii(FORM))[at] & _marked(names, [*listed, NOT])[word]
+        return np.asarray(by_term | _marked(names, filter(str.isascii, listed))[word])
 
     def in_clause(marked: Array) -> Array:
         return np.bincount(of_token[marked], minlength=n_clauses) > 0
@@ -137,7 +142,7 @@ def tone_terms(tokens: Tokens, texts: Sequence[str], compounds: Collection[str])
 
     moods = {mood: _starting(phrases, tokens, of_token) for mood, phrases in _MOODS.items()}
     wishes = moods[WISH] | moods[REQUEST]
-    latin, so_far = flags(tokens, lambda word: word.form.isascii()), np.cumsum(wishes, dtype=np.int32)
+    latin, so_far = tokens.flags(is_ascii(FORM)), np.cumsum(wishes, dtype=np.int32)
     before_clause = np.append(0, so_far)[np.searchsorted(of_token, np.arange(n_clauses))]
     asks = in_clause(_among(tokens, _QUESTIONS))
     unreal = (in_clause(wishes & ~latin) | asks)[clause] | (so_far[at] > before_clause[clause])
@@ -157,7 +162,7 @@ def tone_terms(tokens: Tokens, texts: Sequence[str], compounds: Collection[str])
     clause, key, negated, unreal = map(np.concatenate, zip(*lines, strict=True))
 
     opens = np.diff(of_token, prepend=-1) > 0
-    joints = flags(tokens, lambda word: word.tag == "EC")
+    joints = tokens.flags(TAG == "EC")
     turned, unsure = (np.roll(in_clause(joints & _among(tokens, forms)), 1) for forms in (_TURNED, _MAY_TURN))
     link = np.where(turned | in_clause(opens & _among(tokens, _TURNS)), -1, ~unsure)
     link *= np.diff(clauses.comment, prepend=-1) == 0

@@ -5,10 +5,11 @@ import unicodedata
 from array import array
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from moim.core.types import Array
 from moim.features.text import lexicon
@@ -41,6 +42,11 @@ class Word(NamedTuple):
     morpheme: int = 0  # its number in Kiwi's dictionary, if it has one
 
 
+FORM, TAG, TERM, WEIGHT, SPACED = map(pl.col, Word._fields[:5])
+LOWER = pl.col("lower")
+"""A word's fields and its form in lower case, for `Tokens.flags`."""
+
+
 @dataclass(frozen=True)
 class Tokens:
     """Comment i is `words[j] for j in ids[bounds[i]:bounds[i + 1]]`."""
@@ -58,33 +64,60 @@ class Tokens:
         """The comment of each of `ids`."""
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.bounds))
 
+    @cached_property
+    def _table(self) -> pl.DataFrame:
+        kinds = (pl.String, pl.String, pl.String, pl.Float64, pl.Boolean)
+        columns = (pl.Series(Word._fields[i], [word[i] for word in self.words], kind) for i, kind in enumerate(kinds))
+        return pl.DataFrame(list(columns)).with_columns(lower=FORM.str.to_lowercase())
+
+    def of_words(self, value: pl.Expr) -> Array:
+        """For each of `words`."""
+        return self._table.select(value).to_series().to_numpy()
+
+    def flags(self, test: pl.Expr) -> Array:
+        """For each of `ids`."""
+        return self.of_words(test).take(self.ids)
+
     def sentence(self, row: int) -> list[Word]:
         return [self.words[i] for i in self.ids[self.bounds[row] : self.bounds[row + 1]].tolist()]
 
     def take(self, rows: Array) -> "Tokens":
-        """These comments, with only the words that they use."""
+        """These comments, with only the words that they use, numbered as they first occur."""
         lengths = np.diff(self.bounds)[rows]
         bounds = np.concatenate([[0], np.cumsum(lengths)])
         taken = np.repeat(self.bounds[rows] - bounds[:-1], lengths) + np.arange(bounds[-1])
-        used = np.bincount(self.ids[taken], minlength=len(self.words)) > 0
-        words = [self.words[i] for i in np.flatnonzero(used).tolist()]
-        return Tokens(words, (np.cumsum(used) - 1)[self.ids[taken]], bounds, self.starts[taken])
+        ids, first = self.ids[taken], np.full(len(self.words), len(taken))
+        np.minimum.at(first, ids, np.arange(len(ids)))
+        order = np.argsort(first)
+        words = [self.words[i] for i in order[: np.count_nonzero(first < len(ids))].tolist()]
+        return Tokens(words, np.argsort(order).astype(np.int32)[ids], bounds, self.starts[taken])
+
+
+def is_ascii(text: pl.Expr) -> pl.Expr:
+    return text.str.len_bytes() == text.str.len_chars()
 
 
 class _Numbering(dict[Hashable, int]):
+    def __init__(self, describe: Callable[[Any], Word]) -> None:
+        self.describe, self.words = describe, list[Word]()
+
     def __missing__(self, key: Hashable) -> int:
         number = self[key] = len(self)
+        self.words.append(self.describe(key))
         return number
 
 
-def collect(sentences: Iterable[tuple[Iterable[Hashable], Iterable[int]]], describe: Callable[[Any], Word]) -> Tokens:
-    """Number the raw tokens of each sentence, which come with their starts, and describe each distinct one once."""
-    numbers, ids, starts, bounds = _Numbering(), array("i"), array("i"), [0]
-    for sentence, places in sentences:
+def collect(
+    sentences: Iterable[tuple[str, Iterable[Hashable], Iterable[int]]], describe: Callable[[Any], Word]
+) -> tuple[dict[str, int], Tokens]:
+    """Each text's row, and its raw tokens, which come with their starts. Each distinct one is described once."""
+    numbers, rows, ids, starts, bounds = _Numbering(describe), dict[str, int](), array("i"), array("i"), [0]
+    for text, sentence, places in sentences:
+        rows[text] = len(bounds) - 1
         ids.extend(map(numbers.__getitem__, sentence))
         starts.extend(places)
         bounds.append(len(ids))
-    return Tokens([describe(raw) for raw in numbers], np.asarray(ids), np.array(bounds), np.asarray(starts))
+    return rows, Tokens(numbers.words, np.asarray(ids), np.array(bounds), np.asarray(starts))
 
 
 @cache
@@ -107,10 +140,10 @@ def split(text: str) -> list[str]:
 _split_run = lru_cache(maxsize=1 << 16)(split)
 
 
-def located(text: str) -> tuple[list[str], list[int]]:
-    """What `split` finds, and where the run of characters that holds each starts."""
+def located(text: str) -> tuple[str, list[str], list[int]]:
+    """The text, what `split` finds in it, and where the run of characters that holds each starts."""
     runs = [(_split_run(found[0]), found.start()) for found in _RUN.finditer(text)]
-    return [token for tokens, _ in runs for token in tokens], [start for tokens, start in runs for _ in tokens]
+    return text, [each for tokens, _ in runs for each in tokens], [start for tokens, start in runs for _ in tokens]
 
 
 def _pieces(token: str) -> Iterator[str]:
