@@ -1,3 +1,5 @@
+import os
+import shutil
 from importlib.resources import files
 from pathlib import Path
 
@@ -10,6 +12,10 @@ from moim.core.errors import MoimError
 from moim.features.text.models import ENGLISH_MODEL, load_reader
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+CHROMIUM_FLAGS = [
+    *("--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update"),
+    *("--disable-sync", "--disable-gpu", "--disable-3d-apis"),
+]
 
 
 @pytest.fixture(scope="session")
@@ -90,3 +96,16 @@ def fitted(_fits):
         return made[kind].at("recommended")
 
     return get
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Chromium, or with MOIM_BROWSER=firefox the system's Firefox, which takes a Playwright older than 1.65."""
+    from playwright.sync_api import sync_playwright
+
+    name = os.environ.get("MOIM_BROWSER", "chromium")
+    if not (path := shutil.which(name)):
+        pytest.skip(f"the browser tests need {name} on PATH")
+    options = {"channel": "moz-firefox"} if name == "firefox" else {"args": CHROMIUM_FLAGS}
+    with sync_playwright() as driver, getattr(driver, name).launch(executable_path=path, **options) as started:
+        yield started

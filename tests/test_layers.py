@@ -7,7 +7,7 @@ import moim
 # In the order of the data. A layer imports only itself and those before it.
 LAYERS = [
     "core", "metrics", "reduce", "cluster", "tables", "features", "consensus", "discovery", "describe", "codebook",
-    "report", "results", "pipeline", "cli", "__main__",
+    "report", "results", "pipeline", "workbench", "cli", "__main__",
 ]  # fmt: skip
 ROOT = Path(moim.__file__).parent
 

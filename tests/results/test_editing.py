@@ -215,6 +215,7 @@ def test_an_adopted_theme_is_a_topic_next_month(kind, get, comments, tmp_path):
     rows = set(np.flatnonzero(result.new_themes == theme["group"]))
     result.adopt(theme["group"], "Logo").write(tmp_path)
     assert rows_of(result, "Logo") >= rows and theme["name"] not in result.run.themes
+    assert result.groups.filter(name="Logo")["negative"][0] > len(rows) / 3
     later = moim.load(tmp_path).assign(month(2))
     wanted = holding(later, "logo|로고")
     assert len(rows_of(later, "Logo") ^ wanted) <= 0.1 * len(wanted) and (later.new_themes[list(wanted)] < 0).all()

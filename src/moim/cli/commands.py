@@ -1,14 +1,34 @@
 """The `moim` command: arguments, progress and exit codes. Each command imports what it needs, so --help is quick."""
 
 import sys
+import threading
+import webbrowser
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import moim
+from moim.cli.arguments import (
+    By,
+    Copy,
+    Encoding,
+    Files,
+    Folder,
+    Format,
+    HeaderRow,
+    Lang,
+    Level,
+    ModelFile,
+    Period,
+    Results,
+    Scheduler,
+    Sheet,
+    Vectors,
+    option,
+)
 from moim.cli.terminal import console, plain, progress
-from moim.core.errors import MoimError
+from moim.core.errors import MoimError, explained
 from moim.core.garbage import seldom_collecting
 
 if TYPE_CHECKING:
@@ -18,48 +38,6 @@ if TYPE_CHECKING:
 app = typer.Typer(
     add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]}
 )
-
-
-def _option(panel: str, metavar: str, help: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel=panel, show_default=False)
-
-
-Files = Annotated[
-    list[Path],
-    typer.Argument(
-        metavar="FILE...",
-        help="CSV, TSV, Excel, Parquet, JSON, JSON Lines, SPSS, .txt, .npy or .npz, or a folder of Parquet files. "
-        "Several files with the same columns are read as one.",
-    ),
-]
-ModelFile = Annotated[Path, typer.Argument(metavar="MODEL", help="A model.moim, or the folder that holds it.")]
-Results = Annotated[Path, typer.Argument(metavar="DIR", help="A folder that moim analyze or moim assign wrote.")]
-Folder = Annotated[
-    Path | None, _option("Output", "DIR", "Where results go. By default a folder named after FILE.", "--output", "-o")
-]
-Format = Annotated[
-    str | None, _option("Output", "KIND", "csv, tsv, xlsx, parquet, json or jsonl. By default FILE's.", "--format")
-]
-Lang = Annotated[str | None, _option("Output", "ko|en", "The report's language. By default the data's.", "--lang")]
-Level = Annotated[str | None, _option("Groups", "LEVEL", "coarse, recommended or fine.", "--level")]
-Sheet = Annotated[
-    str | None, _option("Input", "NAME", "The sheet of a workbook, or the array of an .npz file.", "--sheet")
-]
-Encoding = Annotated[
-    str | None, _option("Input", "NAME", "The encoding of a text file, if it is misread.", "--encoding")
-]
-HeaderRow = Annotated[
-    int | None, _option("Input", "N", "The row with the columns' names, or 0 if there is none.", "--header-row")
-]
-Vectors = Annotated[Path | None, _option("Comments", "FILE", "Your own embedding of each row, as .npy.", "--vectors")]
-Scheduler = Annotated[
-    str | None, _option("Input", "ADDRESS", "Run a Parquet folder on Dask: local, or an address.", "--scheduler")
-]
-By = Annotated[
-    list[str] | None, _option("Output", "COL", "Compare the groups by this column, such as a store.", "--by")
-]
-Period = Annotated[str | None, _option("Output", "UNIT", "Of trends: day, week, month, quarter or year.", "--period")]
-Copy = Annotated[Path | None, _option("Options", "FILE", "Save here and leave MODEL as it is.", "--output", "-o")]
 
 
 @app.callback(invoke_without_command=True)
@@ -74,44 +52,67 @@ def _root(
         typer.echo(context.get_help())
 
 
+@app.command("open")
+def open_workbench(
+    folder: Annotated[
+        Path | None,
+        typer.Argument(metavar="[DIR]", help="Results to open, or a folder to keep results in. By default ~/moim."),
+    ] = None,
+    no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
+    lang: Annotated[str | None, option("Options", "ko|en", "By default the browser's language.", "--lang")] = None,
+) -> None:
+    """Open the workbench in the browser: drop in a file, read the comments, and fix the topics by clicking."""
+    from moim.workbench.server import workbench
+
+    _check_language(lang)
+    with workbench(folder, lang=lang) as opened:
+        console().print("The workbench is at", plain(opened.url, "bold"), soft_wrap=True)
+        console().print("Keep this window open. Every edit is saved at once; Ctrl-C stops.")
+        if not no_browser:  # some browsers return only when they are closed
+            threading.Thread(target=webbrowser.open, args=[opened.url], daemon=True).start()
+        opened.serve()
+        with progress(console(), "Closing"):
+            opened.tidy()
+
+
 @app.command()
 def analyze(
     files: Files,
     text: Annotated[
-        str | None, _option("Input", "COL", "The column of comments. By default it is looked for.", "--text")
+        str | None, option("Input", "COL", "The column of comments. By default it is looked for.", "--text")
     ] = None,
     label: Annotated[
-        str | None, _option("Input", "COL", "A column to score the groups against, never fitted on.", "--label")
+        str | None, option("Input", "COL", "A column to score the groups against, never fitted on.", "--label")
     ] = None,
-    date: Annotated[str | None, _option("Input", "COL", "The column of dates, for trends.", "--date")] = None,
+    date: Annotated[str | None, option("Input", "COL", "The column of dates, for trends.", "--date")] = None,
     codebook: Annotated[
-        Path | None, _option("Comments", "FILE", "Your own topics: names, descriptions, words.", "--codebook")
+        Path | None, option("Comments", "FILE", "Your own topics: names, descriptions, words.", "--codebook")
     ] = None,
     coded: Annotated[
-        str | None, _option("Comments", "COL", "A column with your codes for some comments.", "--coded")
+        str | None, option("Comments", "COL", "A column with your codes for some comments.", "--coded")
     ] = None,
     rating: Annotated[
-        str | None, _option("Input", "COL", "The column of ratings. By default it is looked for.", "--rating")
+        str | None, option("Input", "COL", "The column of ratings. By default it is looked for.", "--rating")
     ] = None,
-    columns: Annotated[list[str] | None, _option("Input", "A,B", "Use only these columns.")] = None,
-    exclude: Annotated[list[str] | None, _option("Input", "A,B", "Leave these columns out.")] = None,
+    columns: Annotated[list[str] | None, option("Input", "A,B", "Use only these columns.")] = None,
+    exclude: Annotated[list[str] | None, option("Input", "A,B", "Leave these columns out.")] = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
     header_row: HeaderRow = None,
     scheduler: Scheduler = None,
     n_groups: Annotated[
-        int | None, _option("Groups", "N", "How many groups. By default the data decides.", "--groups", "-k")
+        int | None, option("Groups", "N", "How many groups. By default the data decides.", "--groups", "-k")
     ] = None,
     level: Level = None,
-    seed: Annotated[int, _option("Groups", "N", "The random seed, by default 0.", "--seed")] = 0,
+    seed: Annotated[int, option("Groups", "N", "The random seed, by default 0.", "--seed")] = 0,
     model: Annotated[
-        str | None, _option("Comments", "NAME", "A sentence-transformers name or folder, or none.", "--model")
+        str | None, option("Comments", "NAME", "A sentence-transformers name or folder, or none.", "--model")
     ] = None,
     vectors: Vectors = None,
     words: Annotated[
-        list[str] | None, _option("Comments", "A,B", "Names and slang to keep whole, or a .txt of them.")
+        list[str] | None, option("Comments", "A,B", "Names and slang to keep whole, or a .txt of them.")
     ] = None,
-    stop_words: Annotated[list[str] | None, _option("Comments", "A,B", "Words to ignore, or a .txt of them.")] = None,
+    stop_words: Annotated[list[str] | None, option("Comments", "A,B", "Words to ignore, or a .txt of them.")] = None,
     by: By = None,
     period: Period = None,
     output: Folder = None,
@@ -226,9 +227,9 @@ def split(
     folder: Results,
     group: Annotated[str, typer.Argument(metavar="GROUP", help="Its number or its name.")],
     words: Annotated[
-        str | None, _option("Options", "A,B", "Split off the comments with one of these words.", "--words")
+        str | None, option("Options", "A,B", "Split off the comments with one of these words.", "--words")
     ] = None,
-    name: Annotated[str | None, _option("Options", "NAME", "Of what the words split off.", "--name")] = None,
+    name: Annotated[str | None, option("Options", "NAME", "Of what the words split off.", "--name")] = None,
     lang: Lang = None,
 ) -> None:
     """Split a group into its subgroups, or by words, and write DIR's results anew."""
@@ -275,7 +276,7 @@ def merge(
     model: ModelFile,
     groups: Annotated[list[str], typer.Argument(metavar="GROUP...", help="Two or more numbers or names.")],
     name: Annotated[
-        str | None, _option("Options", "NAME", "By default the name of the lowest-numbered one.", "--name")
+        str | None, option("Options", "NAME", "By default the name of the lowest-numbered one.", "--name")
     ] = None,
     level: Level = None,
     output: Copy = None,
@@ -287,7 +288,7 @@ def merge(
 @app.command()
 def demo(
     output: Annotated[
-        Path, _option("Options", "DIR", "Where results go, by default moim-demo.", "--output", "-o")
+        Path, option("Options", "DIR", "Where results go, by default moim-demo.", "--output", "-o")
     ] = Path("moim-demo"),
     lang: Lang = None,
 ) -> None:
@@ -417,12 +418,8 @@ def main(arguments: list[str] | None = None) -> int:
             stream.reconfigure(errors="replace")
     try:
         return int(app(arguments, prog_name="moim", standalone_mode=False, windows_expand_args=False) or 0)
-    except MoimError as error:
-        message = str(error)
-    except OSError as error:
-        message = f"{error}. Check the path and its permissions."
-    except MemoryError:
-        message = "The data is too large for this machine's memory. Give it as a folder of Parquet files."
+    except (MoimError, OSError, MemoryError) as error:
+        message = explained(error)
     except typer.TyperException as error:
         message = f"{error.format_message().rstrip('.')}. See moim --help."
     console(stderr=True).print(plain("moim:", "bold red"), plain(message), soft_wrap=True)

@@ -72,7 +72,7 @@ class _Newer(MoimError):
 
 
 def _read_state(archive: zipfile.ZipFile, size: int, path: Path, kind: str) -> State:
-    index = json.loads(_read_member(archive, f"{kind}.json"))
+    index = json.loads(text := _read_member(archive, f"{kind}.json"))
     if index["format"] != f"moim-{kind}" or index["version"] < 1:
         raise ValueError("unknown format")
     if index["version"] > VERSIONS[kind]:
@@ -90,14 +90,9 @@ def _read_state(archive: zipfile.ZipFile, size: int, path: Path, kind: str) -> S
             raise ValueError(f"{name} holds something other than numbers")
         return np.asarray(values, values.dtype.newbyteorder("="), order="C")
 
-    def restore(value: Any) -> Any:
-        if isinstance(value, list):
-            return [restore(item) for item in value]
-        if isinstance(value, dict):
-            return array(value[_ARRAY]) if value.keys() == {_ARRAY} else {k: restore(v) for k, v in value.items()}
-        return value
-
-    return restore(index[kind])
+    # Parsing it again is several times quicker than walking a result's long lists of words.
+    index = json.loads(text, object_hook=lambda value: array(value[_ARRAY]) if value.keys() == {_ARRAY} else value)
+    return dict(index[kind])
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:

@@ -39,7 +39,11 @@ class Amended:
             adopted = (*adopted, theme := list(run.themes).index(correction.adopted[0]))
             own = mentions.theme == theme
             lines = replace(mentions, group=np.where(own, correction.adopted[1], mentions.group).astype(np.int32))
-            lines = replace(lines, theme=np.where(own, -1, mentions.theme).astype(np.int32))
+            tones = mentions.tone.copy()
+            if (unread := own & (mentions.group < 0)).any():  # a theme that goes by words was given no tone
+                spans, rows = np.column_stack([mentions.start, mentions.end])[unread], mentions.row[unread]
+                tones[unread] = tone.of(run.corpus.encoded(rows), np.arange(len(rows)), spans)
+            lines = replace(lines, theme=np.where(own, -1, mentions.theme).astype(np.int32), tone=tones)
             mentions = Mentions.joined([lines[own], lines[~own]])
         if correction and len(correction.mentions.row):
             corrected = corrected | np.isin(np.arange(len(corrected)), correction.rows)

@@ -32,6 +32,8 @@ from moim.results.run import Correction, Run, stamps
 
 # Words are learnt from this many of a topic's comments, and as many others.
 _CONTRAST = 20_000
+# The confidence of a comment that was put in a new topic with many others, though none of the topic's words finds it.
+_WORDLESS = 0.5
 # A topic with no subtopics is split by a word that at most this share of its comments hold.
 _LARGEST_PART = 0.6
 
@@ -139,7 +141,7 @@ def _missed(run: Run, codebook: Codebook, rule: Rule, rows: Sequence[int]) -> Co
         return None
     spans = np.column_stack([0 * missed, corpus.cells.gather(missed).str.len_chars()])
     tone = codebook.coder.tone.of(corpus.encoded(missed), np.arange(len(missed)), spans)
-    return Correction(missed[:0], Mentions.of(missed, rule.leaf, end=spans[:, 1], tone=tone))
+    return Correction(missed[:0], Mentions.of(missed, rule.leaf, confidence=_WORDLESS, end=spans[:, 1], tone=tone))
 
 
 def adopt(run: Run, codebook: Codebook, theme: int | str, name: str | None) -> None:
