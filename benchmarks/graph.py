@@ -1,6 +1,6 @@
 """The neighbour graph, communities, SpectralClustering and TSNE beside their peers.
 
-    python benchmarks/graph.py [neighbors communities spectral tsne small] [--rows N ...] [--cache DIR]
+    python benchmarks/graph.py [neighbors communities spectral tsne tsne-growth small] [--rows N ...] [--cache DIR]
 
 openTSNE sets the divergence to match and is slow. With --cache it runs once per size, untimed, and its map is kept.
 """
@@ -12,6 +12,7 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+from corners import blobs
 from harness import compare, fashion, measure
 from scipy import sparse
 from scipy.spatial import KDTree
@@ -130,6 +131,16 @@ def tsne(arguments):
         compare_tsne(X, ["sklearnex.manifold"], np.load(path))
 
 
+def tsne_growth(arguments):
+    print("\n| t-SNE of blobs | Seconds | Ratio | Peak MB | KL |\n|---|--:|--:|--:|--:|")
+    seconds = []
+    for n in arguments.rows or [60_000, 600_000]:
+        run = measure(lambda X: import_module("moim").TSNE(random_state=0).fit(X).kl_divergence_, blobs(n, 16))
+        seconds.append(run.seconds)
+        ratio = run.seconds / seconds[0]
+        print(f"| {n:,} x 16 | {run.seconds:.3g} | {ratio:.1f} | {run.megabytes:.0f} | {run.result:.3f} |", flush=True)
+
+
 def small(arguments):
     for n in arguments.rows or [100, 1000, 5000]:
         X = fashion50()[:n]
@@ -144,6 +155,7 @@ if __name__ == "__main__":
         "communities": graph_communities,
         "spectral": spectral,
         "tsne": tsne,
+        "tsne-growth": tsne_growth,
         "small": small,
     }
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

@@ -12,6 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from moim.core.errors import MoimError
 from moim.core.neighbors import Neighbors, neighbor_graph
 from moim.core.threads import thread_limit
+from moim.reduce import tsne_sample
 from moim.reduce.tsne import TSNE, map_of_graph, place
 from moim.reduce.tsne_affinities import conditional_affinities, joint_affinities
 from moim.reduce.tsne_descent import Objective
@@ -52,6 +53,28 @@ def test_forces_and_divergence_match_their_formulas(n, angle, error, scale):
         assert np.linalg.norm(found.T - expected) < bound * np.linalg.norm(expected)
     assert normaliser == pytest.approx(w.sum(), rel=error / 5)
     assert objective.divergence(Y.T.copy()) == pytest.approx(entropy(P.toarray().ravel(), w.ravel()), abs=error / 5)
+
+
+def test_a_tree_is_rebuilt_only_once_its_leaves_overlap():
+    P, (Y, scattered) = (
+        joint_affinities(neighbor_graph(DIGITS, 5), 2),
+        np.random.default_rng(0).random((2, 2, 1797), "f"),
+    )
+    for moved, is_rebuilt in ((Y + scattered / 500, False), (scattered, True)):
+        objective = Objective(P, 0.5)
+        objective.forces(50 * Y)
+        push = objective.forces(50 * moved, rebuild=False)[1]
+        assert np.array_equal(push, Objective(P, 0.5).forces(50 * moved)[1]) == is_rebuilt
+
+
+@pytest.mark.parametrize("n_components", [1, 2])
+def test_a_head_start_from_a_sample_ends_about_as_low(monkeypatch, n_components):
+    whole = TSNE(n_components, random_state=0).fit(DIGITS)
+    monkeypatch.setattr(tsne_sample, "_LARGE_ROWS", 1000)
+    quick = TSNE(n_components, random_state=0).fit(DIGITS)
+    assert quick.n_iter_ < whole.n_iter_ / 2
+    assert quick.kl_divergence_ < 1.08 * whole.kl_divergence_
+    assert accuracy(quick.embedding_[::2], DIGIT[::2], quick.embedding_[1::2], DIGIT[1::2]) > 0.95
 
 
 def test_the_divergence_is_as_low_as_scikit_learns():

@@ -13,11 +13,10 @@ from moim.cluster.kmeans_search import seed_centers
 from moim.cluster.lloyd import KMeansResult, Lloyd
 from moim.cluster.ward import merge_cheapest
 from moim.core.distances import contiguous, map_work, squared_lengths
-from moim.core.simd import full, item, lean_kernel, load, minimum, smallest, store
+from moim.core.simd import LANES64, full, item, lean_kernel, load, minimum, smallest, store
 from moim.core.threads import serial_blas
 from moim.core.types import Array, Arrays
 
-_LANES = 8  # float64 values to a vector
 # The start clusters up to this many rough principal axes, seeded from this many rows a centre: more gain little.
 _SKETCH_AXES, _SEEDING_ROWS = 16, 100
 # It has this many times the clusters, merged down after this many passes. That gains about 0.5% on TF-IDF.
@@ -40,16 +39,16 @@ def _visit(rows: Arrays, clusters: Arrays, start: int, stop: int, labels: Array,
         length, w, own = lengths[i], weights[i], labels[i]
         if mass[own] < 1.000001 * w:
             continue
-        for c in range(0, width, _LANES):
+        for c in range(0, width, LANES64):
             store(scratch, c, full(sums, 0.0))
         for e in range(indptr[i], indptr[i + 1]):
             value, at = item(values, e), item(indices, e) * width
-            for c in range(0, width, _LANES):
-                store(scratch, c, load(scratch, c, _LANES) + value * load(sums, at + c, _LANES))
+            for c in range(0, width, LANES64):
+                store(scratch, c, load(scratch, c, LANES64) + value * load(sums, at + c, LANES64))
         own_product, scratch[own], least = scratch[own], -np.inf, full(sums, np.inf)
-        for c in range(0, width, _LANES):
-            masses = load(mass, c, _LANES)
-            joining = (masses * length + load(energy, c, _LANES) - 2 * load(scratch, c, _LANES)) / (masses + w)
+        for c in range(0, width, LANES64):
+            masses = load(mass, c, LANES64)
+            joining = (masses * length + load(energy, c, LANES64) - 2 * load(scratch, c, LANES64)) / (masses + w)
             store(scratch, width + c, joining)
             least = minimum(joining, least)
         staying, cheapest = (mass[own] * length + energy[own] - 2 * own_product) / (mass[own] - w), smallest(least)
@@ -73,12 +72,12 @@ def _visit(rows: Arrays, clusters: Arrays, start: int, stop: int, labels: Array,
 
 
 def _padded(k: int) -> int:
-    return k + -k % _LANES
+    return k + -k % LANES64
 
 
 def _totals(mass: Array, energy: Array) -> tuple[Array, Array]:
     """Mass and energy, padded to whole vectors with clusters that no row would join."""
-    spare = -len(mass) % _LANES
+    spare = -len(mass) % LANES64
     return np.append(mass, np.ones(spare)), np.append(energy, np.full(spare, np.inf))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from moim.cluster.lloyd import Lloyd
 from moim.core.distances import squared_lengths
-from moim.core.simd import above, at_most, full, lean_kernel, load, lowest_bit, minimum, store
+from moim.core.simd import LANES64, above, at_most, full, lean_kernel, load, lowest_bit, minimum, store
 from moim.core.types import Array, Arrays
 
 # Pieces, and swaps among them, for no centre and for each one: more find better optima, and cost time.
@@ -24,7 +24,6 @@ _ALIKE = 0.95
 _SHORTLIST = 12
 _MOST_SWEEPS = 12  # rounding could move equal pieces back and forth for ever
 _NO_MASS = 1e-14
-_LANES = 8  # float64 values to a vector
 
 
 @lean_kernel
@@ -35,8 +34,8 @@ def _move(pieces: Arrays, state: Arrays, i: int, new: int) -> None:
         square = energy[c] * mass[c] + w * (2 * products[c, i] + w * lengths[i])
         mass[c] += w
         energy[c], signed[c, i] = square / mass[c] if mass[c] > _NO_MASS else 0.0, -w
-        for j in range(0, m, _LANES):
-            store(products, c * m + j, load(products, c * m + j, _LANES) + w * load(gram, i * m + j, _LANES))
+        for j in range(0, m, LANES64):
+            store(products, c * m + j, load(products, c * m + j, LANES64) + w * load(gram, i * m + j, LANES64))
         c, w = new, -w
     labels[i] = new
 
@@ -77,14 +76,14 @@ def _swap(pieces: Arrays, seeds: Array, state: Arrays, found: Array, inertias: A
             _move(pieces, state, seeds[trial], trial % k)
         for _ in range(_MOST_SWEEPS):
             moved = False
-            for first in range(0, m, _LANES):
+            for first in range(0, m, LANES64):
                 anywhere = elsewhere = full(mass, np.inf)
                 for c in range(k):
                     change, product = (
-                        load(signed, c * padded + first, _LANES),
-                        load(products, c * padded + first, _LANES),
+                        load(signed, c * padded + first, LANES64),
+                        load(products, c * padded + first, LANES64),
                     )
-                    cost = (mass[c] * load(lengths, first, _LANES) + energy[c] - 2 * product) / (mass[c] + change)
+                    cost = (mass[c] * load(lengths, first, LANES64) + energy[c] - 2 * product) / (mass[c] + change)
                     anywhere, elsewhere = (
                         minimum(cost, anywhere),
                         minimum(cost + (above(change, 0) - change), elsewhere),
@@ -107,9 +106,9 @@ def _optima(points: Array, weights: Array, seeds: Array, rng: np.random.Generato
     """The labels and inertia after each swap, of centred points whose weights sum to 1."""
     k, start = len(seeds), (squared_lengths(seeds) - 2 * points @ seeds.T).argmin(axis=1)
     m, swaps = len(points), _SWAPS + _SWAPS_PER_CENTER * k
-    gram, (products, signed) = np.zeros((m, m + -m % _LANES)), np.zeros((2, k, m + -m % _LANES))
+    gram, (products, signed) = np.zeros((m, m + -m % LANES64)), np.zeros((2, k, m + -m % LANES64))
     gram[:, :m], signed[:, :m], signed[0, :m] = points @ points.T, weights, -weights  # all begin in cluster 0
-    lengths = np.append(gram.diagonal(), np.zeros(-m % _LANES))
+    lengths = np.append(gram.diagonal(), np.zeros(-m % LANES64))
     found, inertias = np.tile(start, (swaps, 1)), np.full(swaps, weights @ lengths[:m])
     state = np.zeros(m, np.intp), products, signed, np.eye(1, k)[0], np.zeros(k)
     _swap((gram, lengths, weights), rng.integers(m, size=swaps), state, found, inertias)

@@ -14,7 +14,7 @@ from moim.cluster.spanning import merge_along_spanning_tree
 from moim.cluster.ward import SCIPY_ROWS, condensed_squares, linkage_matrix, merge_centroids, ward_tree
 from moim.core.distances import pack, squared_lengths, squared_to_packed, unit_rows
 from moim.core.rows import distinct_rows
-from moim.core.simd import below, lean_inline, lean_kernel, load
+from moim.core.simd import LANES64, below, lean_inline, lean_kernel, load
 from moim.core.threads import map_blocks
 from moim.core.types import Array, Arrays
 
@@ -23,20 +23,19 @@ _WARD, _AVERAGE, _COMPLETE, _SINGLE = range(4)
 
 # Rows measured in one go, and the cells of the rows that they meet at a time: more save calls, fewer stay in cache.
 _BAND, _CHUNK_CELLS = 64, 1 << 15
-_LANES = 8  # float64 values to a vector
 
 Band = Callable[[int, int], Array]  # the squared distances from rows start..stop to rows 0..stop
 
 
 def _bands(X: Any) -> Band:
     if isinstance(X, np.ndarray):
-        panels, step = pack(X), _LANES * max(_CHUNK_CELLS // (X.shape[1] + 16) // _LANES, 1)
+        panels, step = pack(X), LANES64 * max(_CHUNK_CELLS // (X.shape[1] + 16) // LANES64, 1)
 
         def dense(start: int, stop: int) -> Array:
             out = np.empty((stop - start, stop))
             for a in range(0, stop, step):
                 b = min(a + step, stop)
-                out[:, a:b] = squared_to_packed(X[start:stop], panels[a // _LANES : -(-b // _LANES)])[:, : b - a]
+                out[:, a:b] = squared_to_packed(X[start:stop], panels[a // LANES64 : -(-b // LANES64)])[:, : b - a]
             return out
 
         return dense
@@ -87,9 +86,9 @@ def _chain(matrix: Array, sizes: Array, rule: int, scratch: Arrays, merges: Arra
             seen[top] = done
         top, apart = chain[length - 1], links[length - 1]
         row, nearest, least = matrix[top], top, apart
-        for lanes in range(0, matrix.shape[1], _LANES):
-            if below(load(row, lanes, _LANES), least):
-                for j in range(lanes, lanes + _LANES):
+        for lanes in range(0, matrix.shape[1], LANES64):
+            if below(load(row, lanes, LANES64), least):
+                for j in range(lanes, lanes + LANES64):
                     if row[j] < least and not chained[j]:  # only rounding could lead back into the chain
                         nearest, least = j, row[j]
         if nearest != top:
@@ -109,7 +108,7 @@ def _chain(matrix: Array, sizes: Array, rule: int, scratch: Arrays, merges: Arra
 
 def _merge_by_matrix(band: Band, sizes: Array, rule: int, *, squared: bool) -> Array:
     n = len(sizes)
-    matrix = np.empty((n, -(-n // _LANES) * _LANES))
+    matrix = np.empty((n, -(-n // LANES64) * LANES64))
 
     def fill(start: int, stop: int) -> None:
         values = band(start, stop)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from moim.core.distances import narrowed, pack, tile_error
-from moim.core.simd import at_most, below, full, item, lean_kernel, load, lowest_bit
+from moim.core.simd import LANES64, at_most, below, full, item, lean_kernel, load, lowest_bit
 from moim.core.types import Array, Arrays
 
 _STRIDE = 64  # rows measured at once: four panels, so that no sum waits for the one before
@@ -48,9 +48,9 @@ def _grow(X: Array, rough: Array, error: float, margin: float, outside: Arrays, 
                     root = np.sqrt(square) + error
                     nearest[j], limits[j] = square, root * root * margin + 1e-36
         slot, least = 0, np.inf
-        for first in range(0, last, 8):
-            if below(load(nearest, first, 8), least):
-                for j in range(first, first + 8):
+        for first in range(0, last, LANES64):
+            if below(load(nearest, first, LANES64), least):
+                for j in range(first, first + LANES64):
                     if nearest[j] < least:
                         slot, least = j, nearest[j]
 

@@ -19,6 +19,7 @@ from moim.core.jit import exact_kernel, inline, kernel
 
 intrinsic: Any = extending.intrinsic  # its own annotations count the typing context among a caller's arguments
 VECTOR_BYTES = 64
+LANES64 = VECTOR_BYTES // 8  # float64 values to a vector
 _SHARED_SOURCE = zlib.crc32(b"".join(Path(__file__).with_name(f).read_bytes() for f in ("simd.py", "distances.py")))
 
 

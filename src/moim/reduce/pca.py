@@ -103,6 +103,15 @@ def _by_rows(X: Array, count: int) -> Solution:
     return mean, squares, axes, float(gram.trace())
 
 
+def _sketch_pays(n: int, d: int, count: int) -> bool:
+    """Whether scikit-learn would take a randomised SVD, and that is cheaper than the exact axes."""
+    small, large = min(n, d), max(n, d)
+    # In multiply-adds at the speed of a matrix product: an eigensolver is far slower than that, and so is a sketch.
+    exact, sketch = small * small * (large / 2 + 6 * small), 30 * (count + 16) * n * d + 2e7
+    tall = n >= 10 * d and d <= 1000
+    return not tall and large > 500 and 0 < count < 0.8 * small and sketch < exact
+
+
 def signed_axes(axes: Array, dtype: Any) -> Array:
     """Each axis with its largest entry positive; among entries equal but for rounding, the first."""
     sizes = np.abs(axes)
@@ -163,16 +172,11 @@ class PCA(decomposition.PCA):
         self._mean_rest = (mean - self.mean_).astype(dtype)  # what float32 rounds off a large mean
 
     def _solve(self, X: Array, count: int) -> Solution:
-        n, d = X.shape
-        small, large = min(n, d), max(n, d)
-        # In multiply-adds at the speed of a matrix product: an eigensolver is far slower than that, and so is a sketch.
-        exact, sketch = small * small * (large / 2 + 6 * small), 30 * (count + 16) * n * d + 2e7
-        tall = n >= 10 * d and d <= 1000
-        sketched = self.svd_solver == "auto" and not tall and large > 500 and 0 < count < 0.8 * small and sketch < exact
-        if not sketched and self.svd_solver != "randomized" and n >= d:
-            return _by_covariance(X, count)
+        randomized = self.svd_solver == "randomized" or (self.svd_solver == "auto" and _sketch_pays(*X.shape, count))
+        if not randomized and X.shape[0] >= X.shape[1]:
+            return _by_covariance(X, count)  # which finds values that are not finite without a pass of its own
         check_finite(X)
-        if not sketched and self.svd_solver != "randomized":
+        if not randomized:
             return _by_rows(X, count)
         if self._share() or not count:
             raise MoimError(f"svd_solver='randomized' needs a whole n_components from 1, not {self.n_components}.")
@@ -185,7 +189,7 @@ class PCA(decomposition.PCA):
                 n_iter=self.iterated_power,
                 power_iteration_normalizer=self.power_iteration_normalizer,
                 flip_sign=False,
-                random_state=0 if sketched and self.random_state is None else self.random_state,
+                random_state=0 if self.svd_solver == "auto" and self.random_state is None else self.random_state,
             )
         return mean, values.astype(np.float64) ** 2, axes, float(np.einsum("ij,ij->i", rows, rows).sum(dtype=float))
 

@@ -21,10 +21,12 @@ from moim.core.validation import as_matrix, check_choice, check_finite, check_nu
 from moim.reduce.pca import PCA
 from moim.reduce.tsne_affinities import joint_affinities, reordered
 from moim.reduce.tsne_descent import Schedule, descend
+from moim.reduce.tsne_sample import head_start, needs_head_start
 
 _STEPS = 300  # by default; twice as many lower the divergence by about 2%
 _SMALL_ROWS = 1000  # up to here steps cost so little that the default is doubled
 _MOST_EXACT_ROWS = 15_000  # method="exact" holds all pairs of rows several times over
+_START_SPREAD = 1e-4  # scikit-learn's
 _PLACING_NEIGHBORS = 10  # more cost time as their square and change little
 _PLACING_RADIUS = 3.0  # map units: neighbours farther than this from the chosen one hardly count
 
@@ -105,8 +107,9 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """t-SNE (van der Maaten and Hinton 2008) with the parameters of `sklearn.manifold.TSNE`, and `transform`.
 
     Equal rows are mapped once and share the position. A perplexity too large for the rows is lowered, and
-    `perplexity_` is the one used. `max_iter="auto"` takes 300 steps, or 600 on a small input. The neighbours of a
-    large input are approximate unless `exact_neighbors` is set. Three or more components go to scikit-learn.
+    `perplexity_` is the one used. `max_iter="auto"` takes 300 steps: 600 on a small input, and on a very large one
+    120 from the map of a sample. The neighbours of a large input are approximate unless `exact_neighbors` is set.
+    Three or more components go to scikit-learn.
 
     >>> from sklearn.datasets import load_iris
     >>> X = load_iris().data
@@ -138,10 +141,8 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         X = as_matrix(self, X, sparse=True)
         self._check_against(X)
         with thread_limit(self.n_jobs):
-            if self.metric != "precomputed":
-                self._first, inverse = copies_in(X)
-            else:
-                self._first, inverse = (np.arange(X.shape[0]),) * 2 if sparse.issparse(X) else copies_in(X)
+            is_graph = self.metric == "precomputed" and sparse.issparse(X)  # whose equal rows need not be one point
+            self._first, inverse = (np.arange(X.shape[0]),) * 2 if is_graph else copies_in(X)
             n = len(self._first)
             if n < X.shape[0]:
                 X = X[np.ix_(self._first, self._first)] if self.metric == "precomputed" else X[self._first]
@@ -203,13 +204,13 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     def _start(self, X: Any, random: np.random.RandomState) -> Array:
         if isinstance(self.init, np.ndarray):
             return self.init[self._first]
-        start = 1e-4 * random.standard_normal((X.shape[0], self.n_components))
+        start = _START_SPREAD * random.standard_normal((X.shape[0], self.n_components))
         if self.init == "pca":
             count = min(self.n_components, *X.shape)
             X = X.toarray() if sparse.issparse(X) and count == min(X.shape) else X
             axes = PCA(count, random_state=random).set_output(transform="default").fit_transform(X).astype(np.float64)
-            start *= 1e-4
-            start[:, :count] += 1e-4 * axes / (axes[:, 0].std() or 1)
+            start *= 1e-4  # a trace of noise stays, for the components that X has no axis for
+            start[:, :count] += _START_SPREAD * axes / (axes[:, 0].std() or 1)
         return start
 
     def _embed(self, X: Any, rate_ratio: float) -> Array:
@@ -220,8 +221,9 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         neighbors, order, rank = reordered(neighbors)
         affinities = joint_affinities(neighbors, self.perplexity_)
         del neighbors
+        usual_steps = 2 * _STEPS if n <= _SMALL_ROWS else _STEPS
         schedule = Schedule(
-            steps=_STEPS * (1 + (n <= _SMALL_ROWS)) if self.max_iter == "auto" else int(self.max_iter),
+            steps=usual_steps if self.max_iter == "auto" else int(self.max_iter),
             exaggeration=self.early_exaggeration,
             rate=1.25 * rate_ratio / (rate_ratio + 0.25),  # 1 at the usual rate, and never past what is stable
             angle=0.0 if exact else float(self.angle),
@@ -233,6 +235,8 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             print(f"[t-SNE] KL divergence after {step} iterations: {divergence:.4f}")
 
         start, seed = self._start(X, random)[order], random.randint(2**31)
+        if self.max_iter == "auto" and needs_head_start(affinities):
+            start, schedule = head_start(affinities, start, schedule, seed=seed)
         reporter = report if self.verbose else None
         positions, self.n_iter_, objective = descend(affinities, start, schedule, seed=seed, report=reporter)
         self.kl_divergence_ = objective.divergence(positions)

@@ -10,8 +10,8 @@ from moim.core.threads import map_blocks
 from moim.core.types import Array
 
 _BLOCK_CELLS = 1 << 16
-_ENTROPY_TOLERANCE = 1e-4
-_MOST_STEPS = 40
+_ENTROPY_TOLERANCE = 1e-4  # the perplexity is met to within this share
+_MOST_STEPS = 40  # for rows whose ties put the perplexity out of reach
 _ORDERING_NEIGHBORS = 6  # few keep a breadth-first front narrow, and so its rows close
 
 

@@ -19,13 +19,11 @@ from moim.core.types import Array
 from moim.reduce.tsne_repulsion import Repulsion
 
 _BLOCK = 1024  # points to a task
-_REBUILD_EVERY = 5  # steps between trees: building costs a fifth of a step, and an old tree is slower to walk
+_REBUILD_EVERY = 5  # steps between trees, at most: building costs a fifth of a step, and an old tree is slower
 _CHECK_EVERY = 50  # steps between measurements of the divergence, when they are asked for
-_HELD, _FADED = 0.2, 0.6  # the shares of the run by which the exaggeration starts and ends fading
 _MOST_EXAGGERATED = 300  # steps; a longer run spends the rest on the true objective
 _MOMENTUM = 0.95  # higher untangles faster but leaves more to cool
 _COOLING_STEPS = 10  # the last steps are short and damped, so that points come to rest
-_GROWTH_RATE = 0.3  # for the scale; higher lowers the divergence a little and narrows the gaps between clusters
 _LEAST_STIFFNESS = 0.05  # of a point's total affinity: bounds the step of a point that is far from its neighbours
 _TOP_SPEED = 5.0  # map units a step
 _JITTER = 1e-3  # map units: exaggeration can merge points to the last bit, and no force would part them again
@@ -39,7 +37,10 @@ class Schedule:
     steps: int
     exaggeration: float = 12.0
     final_exaggeration: float = 1.0
+    held: float = 0.2  # the shares of the run by which the exaggeration starts and ends fading
+    faded: float = 0.6
     rate: float = 1.0
+    growth_rate: float = 0.3  # for the scale; higher lowers the divergence a little and narrows the gaps
     angle: float = 0.5
     least_gradient: float = 0.0  # stop below this norm
     patience: int | None = None  # stop after this many steps without a lower divergence
@@ -117,8 +118,8 @@ def descend(
     centred = start - start.mean(axis=0, dtype=np.float64)
     positions[:dimensions] = centred.T / min(centred.std() or 1, 1)
     slack = np.float32(_LEAST_STIFFNESS) * (affinities @ np.ones(n, np.float32))
-    faded = min(_FADED * schedule.steps, _MOST_EXAGGERATED)
-    fading = np.interp(np.arange(schedule.steps), [faded * _HELD / _FADED, faded], [0, 1])
+    faded = min(schedule.faded * schedule.steps, _MOST_EXAGGERATED)
+    fading = np.interp(np.arange(schedule.steps), [faded * schedule.held / schedule.faded, faded], [0, 1])
     exaggerations = schedule.exaggeration ** (1 - fading) * schedule.final_exaggeration**fading
     patience = schedule.steps if schedule.patience is None else schedule.patience
     best, best_step = np.inf, 0
@@ -135,7 +136,7 @@ def descend(
             if settling:
                 if 4 * np.linalg.norm(move) < schedule.least_gradient:
                     break
-                positions *= 1 + _GROWTH_RATE * float(np.vdot(positions, move))
+                positions *= 1 + schedule.growth_rate * float(np.vdot(positions, move))
             cooling = step >= schedule.steps - _COOLING_STEPS
             rate, momentum = (0.6 * schedule.rate, 0.6) if cooling else (schedule.rate, _MOMENTUM)
             move *= rate / (stiffness + slack)

@@ -8,6 +8,9 @@ from moim.core.types import Array
 
 _LEAF = 16  # points to a leaf, one to a vector lane
 _ALL_PAIRS_ROWS = 700  # up to here a tree saves less than it costs to compile
+# Leaves that have grown this many times overlap so much that a walk costs more than a new tree. The denser the map, the
+# fewer steps that takes. Leaves under this radius are seldom opened, however they overlap.
+_STALE_GROWTH, _LEAST_RADIUS = 1.5, 0.05
 
 # The columns of a node: its centre of mass, mass and variance; 1 + the squared distance within which it is opened;
 # and its box.
@@ -47,8 +50,9 @@ def _split(points: Array, orders: Array, spans: Array, side: Array, spare: Array
 
 
 @kernel
-def _summarise(xs: Array, ys: Array, spans: Array, angle: float, nodes: Array) -> None:
-    """Fill `nodes` from the leaves up, for points that may have moved since the tree was built. Cost: n."""
+def _summarise(xs: Array, ys: Array, spans: Array, angle: float, nodes: Array) -> float:
+    """Fill `nodes` from the leaves up, for points that may have moved, and return the leaves' summed radii. Cost: n."""
+    radii = 0.0
     for node in range(spans.shape[0] - 1, -1, -1):
         start, stop = spans[node, 0], spans[node, 1]
         mass = stop - start
@@ -77,6 +81,9 @@ def _summarise(xs: Array, ys: Array, spans: Array, angle: float, nodes: Array) -
         nodes[node, _X], nodes[node, _Y], nodes[node, _MASS], nodes[node, _VARIANCE] = x, y, mass, variance
         nodes[node, _OPEN] = (wide * wide + tall * tall) / (angle * angle)
         nodes[node, _LEFT], nodes[node, _RIGHT], nodes[node, _BOTTOM], nodes[node, _TOP] = left, right, bottom, top
+        if mass <= _LEAF:
+            radii += np.sqrt(wide * wide + tall * tall + _LEAST_RADIUS**2)
+    return radii
 
 
 @kernel
@@ -136,12 +143,12 @@ class Repulsion:
         self._nodes = np.zeros((len(self._spans), _TOP + 1), np.float32)
         self._nodes[:, _OPEN] = np.inf
         self._order = np.minimum(np.arange(leaves * _LEAF), n - 1)  # the last point fills the last leaf's spare lanes
-        self._rank = np.arange(n)
+        self._rank, self._built_radii = np.arange(n), 0.0
         self._columns = np.empty((2, leaves * _LEAF), np.float32)
         self._sums = np.empty((3, leaves * _LEAF), np.float32)
 
     def update(self, points: Array, *, rebuild: bool) -> None:
-        """Take new (2, n) positions. A tree that is not rebuilt stays as accurate, but grows slower to walk."""
+        """Take new (2, n) positions. An old tree stays as accurate, and is rebuilt unasked once it is slow to walk."""
         n = self._n
         if self._is_tree and rebuild:
             orders = _orders(points)
@@ -150,7 +157,11 @@ class Repulsion:
             self._rank[orders[0]] = np.arange(n)
         points.take(self._order, axis=1, out=self._columns, mode="clip")
         if self._is_tree:
-            _summarise(self._columns[0], self._columns[1], self._spans, self._angle, self._nodes)
+            radii = _summarise(self._columns[0], self._columns[1], self._spans, self._angle, self._nodes)
+            if rebuild:
+                self._built_radii = radii
+            elif radii > _STALE_GROWTH * self._built_radii:
+                self.update(points, rebuild=True)
 
     def compute(self, start: int, stop: int) -> None:
         """Do the share of the work from `start`, a multiple of 16, to `stop`."""
