@@ -1,4 +1,5 @@
 import tracemalloc
+import warnings
 
 import numpy as np
 import pytest
@@ -106,3 +107,11 @@ def test_fewer_distinct_rows_than_clusters(rows, init):
 def test_as_many_clusters_as_rows():
     for n in (1, 2, 40):
         assert sorted(KMeans(n, random_state=0).fit_predict(sparse.eye_array(n))) == list(range(n))
+
+
+@pytest.mark.parametrize("weights", [np.arange(600) < 4, np.logspace(-30, 30, 600)])
+def test_a_few_rows_hold_all_the_weight(weights):
+    X = sparse.random_array((600, 20), density=0.5, rng=0)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        fit = KMeans(20, random_state=0).fit(X, sample_weight=weights)
+    assert len(set(fit.labels_[np.argsort(weights)[-4:]])) == 4

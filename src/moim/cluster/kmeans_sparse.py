@@ -87,15 +87,16 @@ def _rough_labels(points: Array, weights: Array, k: int, rng: np.random.Generato
     chances = np.minimum(_SEEDING_ROWS * k / 2 * (weights / weights.sum() + squares / (squares.sum() or 1)), 1)
     rows = np.flatnonzero(rng.random(len(points)) < chances)
     sample, sample_weights = points[rows], weights[rows] / chances[rows]
-    centers = Lloyd(sample, sample_weights, seed_centers(sample, sample_weights, k, rng)[0]).run(2).centers
-    return Lloyd(points, weights, centers).labels
+    seeds = seed_centers(sample, sample_weights, min(k, len(rows)), rng)[0]  # Hartigan's rule fills unused labels
+    return Lloyd(points, weights, Lloyd(sample, sample_weights, seeds).run(2).centers).labels
 
 
 class SparseRows:
     """Weighted CSR rows. A *table* has a line for each column that they use, and a padded column for each cluster."""
 
     def __init__(self, X: Any, weights: Array) -> None:
-        self._X, self._weights, self._lengths = X, weights, squared_lengths(X)
+        self._heaviest = float(weights.max())  # divided out, so that the squares of weighted sums stay finite
+        self._X, self._weights, self._lengths = X, weights / self._heaviest, squared_lengths(X)
         # In order of first use, the lines of rare words are read from memory one after another.
         places = np.full(X.shape[1], -1, np.int64)
         np.put(places, X.indices[::-1], np.arange(X.nnz)[::-1])
@@ -130,7 +131,7 @@ class SparseRows:
     def around(self, centers: Array, n_iter: int = 0) -> KMeansResult:
         """Each row given to the nearest of `centers`."""
         labels, squares = self._nearest(self._table(centers), squared_lengths(centers))
-        return KMeansResult(labels, centers, float((self._weights * squares).sum()), n_iter)
+        return KMeansResult(labels, centers, self._heaviest * float((self._weights * squares).sum()), n_iter)
 
     def _result(self, labels: Array, k: int, n_iter: int) -> KMeansResult:
         X, counts = self._X, np.diff(self._X.indptr)

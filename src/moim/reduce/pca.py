@@ -103,9 +103,9 @@ def _by_rows(X: Array, count: int) -> Solution:
     return mean, squares, axes, float(gram.trace())
 
 
-def _sketch_pays(n: int, d: int, count: int) -> bool:
+def _sketch_pays(X: Array, count: int) -> bool:
     """Whether scikit-learn would take a randomised SVD, and that is cheaper than the exact axes."""
-    small, large = min(n, d), max(n, d)
+    (n, d), small, large = X.shape, min(X.shape), max(X.shape)
     # In multiply-adds at the speed of a matrix product: an eigensolver is far slower than that, and so is a sketch.
     exact, sketch = small * small * (large / 2 + 6 * small), 30 * (count + 16) * n * d + 2e7
     tall = n >= 10 * d and d <= 1000
@@ -172,7 +172,7 @@ class PCA(decomposition.PCA):
         self._mean_rest = (mean - self.mean_).astype(dtype)  # what float32 rounds off a large mean
 
     def _solve(self, X: Array, count: int) -> Solution:
-        randomized = self.svd_solver == "randomized" or (self.svd_solver == "auto" and _sketch_pays(*X.shape, count))
+        randomized = self.svd_solver == "randomized" or (self.svd_solver == "auto" and _sketch_pays(X, count))
         if not randomized and X.shape[0] >= X.shape[1]:
             return _by_covariance(X, count)  # which finds values that are not finite without a pass of its own
         check_finite(X)
