@@ -159,6 +159,20 @@ def estimators(rows: int, clock: Clock) -> dict[str, str]:
     return line
 
 
+def many_groups(k: int, clock: Clock) -> dict[str, str]:
+    """`analyze` with its outputs, on 5,000 rows in k separate groups."""
+    rng = np.random.default_rng(k)
+    frame = pl.DataFrame(rng.normal(0, 10, (k, 10))[np.arange(5_000) % k] + rng.normal(size=(5_000, 10)))
+    line = {"Planted groups": f"{k:,}"}
+    with tempfile.TemporaryDirectory() as scratch:
+        moim.analyze(frame[:1_000]).write(Path(scratch) / "warm")
+        for mode, asked in (("Told k", k), ("Choosing k", None)):
+            start = clock()
+            moim.analyze(frame, n_groups=asked).write(Path(scratch) / mode)
+            line[mode] = f"{clock() - start:.2f}"
+    return line
+
+
 def show(line: dict[str, str], *, first: bool) -> None:
     if first:
         print(f"\n| {' | '.join(line)} |\n{'|---' * len(line)}|")
@@ -168,7 +182,7 @@ def show(line: dict[str, str], *, first: bool) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--rows", type=int, nargs="+", default=[1_000, 30_000, 300_000])
-    parser.add_argument("--only", nargs="+", choices=[*inputs(Path()), "estimators"])
+    parser.add_argument("--only", nargs="+", choices=[*inputs(Path()), "estimators", "groups"])
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))
     parser.add_argument("--cpu", action="store_true", help="count processor seconds, for a busy machine")
     parser.add_argument("--python", action="store_true", help="leave the command out")
@@ -180,6 +194,8 @@ def main() -> None:
             show(main_job(name, kind, make(rows), clock, commands=not args.python), first=not i)
     for i, rows in enumerate(args.rows if "estimators" in (args.only or ["estimators"]) else []):
         show(estimators(rows, clock), first=not i)
+    for i, k in enumerate((50, 500, 2_000) if "groups" in (args.only or ["groups"]) else []):
+        show(many_groups(k, clock), first=not i)
 
 
 if __name__ == "__main__":

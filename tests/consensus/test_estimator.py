@@ -171,6 +171,19 @@ def test_repeated_rows_show_the_groups_of_a_full_grid():
     assert adjusted_rand_score(y, fit.labels_) > 0.9
 
 
+def test_more_groups_than_the_first_vote_looks_at():
+    X, y = datasets.make_blobs(800, 10, centers=200, center_box=(-30, 30), random_state=0)
+    fit = ConsensusClustering(200).fit(X)
+    assert adjusted_rand_score(y, fit.labels_) == 1
+    assert np.median(fit.stability_) > 0.7 and fit.labels_at(50).max() == 49
+
+
+def test_arms_that_lie_closer_than_their_own_twentieth_neighbour():
+    turn, y = np.tile(np.linspace(2, 9, 100), 3), np.repeat([0, 1, 2], 100)
+    X = turn[:, None] * np.column_stack([np.cos(turn + 2.1 * y), np.sin(turn + 2.1 * y)])
+    assert adjusted_rand_score(y, ConsensusClustering().fit_predict(X)) == 1
+
+
 def test_a_rare_detached_group_is_kept():
     X, y = datasets.make_blobs([600, 600, 600, 25], 8, random_state=3)
     assert adjusted_rand_score(y, ConsensusClustering().fit_predict(X)) == 1

@@ -53,15 +53,20 @@ def test_a_slight_lead_is_not_clear_however_sure():
     assert not Structure(0.070, 0.059, 0.005).is_wide and Structure(0.170, 0.059, 0.005).is_wide
 
 
-def test_cut_shares(rng):
-    views = build_views(rng.normal(size=(100, 4)), np.ones(100), ROWS, 0)
-    labels = rng.integers(3, size=100)
-    edges = np.zeros((100, 100))
-    np.put_along_axis(edges, views.graph.indices, np.exp(-np.arange(30) / evidence.DECAYS[1]), axis=1)
-    cuts = [(edges + edges.T)[labels == g][:, labels != g].sum() + evidence.PRIOR_CUTS[1] for g in range(3)]
-    assert evidence.cut_shares(views, labels)[:, 1] == pytest.approx(
-        cuts / (2 * np.bincount(labels, edges.sum(axis=1)))
-    )
+def test_the_learnt_metric_discounts_what_varies_within_groups(rng):
+    y = np.arange(300) % 2
+    X = rng.normal(size=(300, 12)) * np.repeat([1, 0.1], [8, 4]) + np.outer(y, np.repeat([0, 0.6], [8, 4]))
+    views = build_views(X, np.ones(300), ROWS, 0)
+    given, learnt = (np.mean(y[graph.indices] != y[:, None]) for graph in (views.given_graph, views.graph))
+    assert learnt < 0.7 * given
+
+
+def test_conductances(rng):
+    edges = build_views(rng.normal(size=(100, 4)), rng.integers(1, 4, 100), ROWS, 0).closeness
+    labels, dense = rng.integers(-1, 3, size=100), edges.toarray()
+    cuts = np.array([dense[labels == g][:, labels != g].sum() for g in range(3)]) + evidence.LEAST_CUT
+    volumes = np.array([dense[labels == g].sum() for g in range(3)]) + evidence.LEAST_CUT
+    assert evidence.conductances(edges, labels) == pytest.approx(cuts / volumes, rel=1e-5)
 
 
 def test_the_tree_holds_the_elected_groups_and_no_empty_leaf(rng):

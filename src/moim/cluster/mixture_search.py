@@ -15,6 +15,8 @@ MOST_GROUPS = 12
 PATIENCE = 2
 # Every start gets this many steps, and only the best goes on.
 TRIAL_STEPS = 4
+# Small samples leave more to chance and cost less, so k-means is run until it has seen this many rows.
+START_ROWS, MOST_STARTS = 2000, 6
 # Ellipses in more columns than this have too many terms to be worth their time.
 WIDEST_ELLIPSE = 20
 # Fewer answers and categories than this cannot tell a leaning from a group.
@@ -69,7 +71,9 @@ class Mixtures:
             # With the leading axes made equally long, a trait that sways every column no longer hides the groups.
             leading = self._axes[:, :k]
             spaces = self._axes, leading / np.maximum(leading.std(axis=0), 1e-3 * leading.std() + 1e-30)
-            starts = [as_shares(kmeans(space, k, seed=self._seed + k, max_iter=10).labels) for space in spaces]
+            tries = int(np.clip(START_ROWS // len(leading), 1, MOST_STARTS))
+            found = (kmeans(space, k, n_init=tries, seed=self._seed + k, max_iter=10) for space in spaces)
+            starts = [as_shares(each.labels) for each in found]
             if k - 1 in self.fits:
                 starts.append(self._split(best_of(self.fits[k - 1]).shares))
             # There may be too few distinct rows for so many groups, and then some stay empty.

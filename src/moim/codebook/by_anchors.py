@@ -14,7 +14,6 @@ from moim.codebook.topics import LEVELS
 from moim.consensus.anchors import Anchors, Placement
 from moim.consensus.ballots import one_hot
 from moim.consensus.novelty import new_themes
-from moim.consensus.policy import COMMENTS, ROWS
 from moim.core.types import Array, State
 from moim.features.encoding import Features
 from moim.features.text.views import unit
@@ -80,8 +79,7 @@ class AnchorRecogniser:
     def new_themes(self, features: Features, recognition: Recognition) -> Array:
         """For each row of the matrix: its theme, from 0, or -1 if the anchors account for it."""
         assert recognition.placement is not None
-        policy = ROWS if features.texts is None else COMMENTS
-        return new_themes(features.matrix, recognition.placement, self.anchors, policy=policy)
+        return new_themes(features.matrix, recognition.placement, self.anchors, comments=features.texts is not None)
 
     def state(self) -> State:
         return {"anchors": self.anchors.state(), "anchor_coordinates": self.coordinates, "cuts": dict(self.cuts)}

@@ -11,6 +11,8 @@ from moim.core.types import Array
 
 # Rounds of moving every row to the group that its clusters favour. It has all but stopped after three.
 SETTLE_ROUNDS = 3
+# Labelings with this adjusted Rand index show the same groups.
+SAME_GROUPS = 0.8
 
 
 def renumbered(labels: Array) -> Array:

@@ -16,14 +16,15 @@ from moim.consensus.election import (
     without_tiny_groups,
 )
 from moim.consensus.evidence import weigh, weights_at
-from moim.consensus.levels import choose_levels, granularities, measure_levels, most_groups, rivals, score_levels
+from moim.consensus.grid import MOST_GROUPS, granularities, most_groups
+from moim.consensus.levels import choose_levels, measure_levels, rivals, score_levels
 from moim.consensus.members import Ensemble, Vote, default_ensemble
 from moim.consensus.models import MixtureModel, fitting_model
 from moim.consensus.nesting import nest
 from moim.consensus.policy import ROWS, Policy
 from moim.consensus.scoreboard import MemberScore, Tally, scoreboard
 from moim.consensus.tree import Tree
-from moim.consensus.verdict import UNJUDGED, Structure, judge_category, judge_graph, judge_mixture
+from moim.consensus.verdict import UNJUDGED, Structure, judge
 from moim.consensus.views import FEW_ROWS, Views, build_views
 from moim.core.neighbors import Neighbors, neighbor_graph
 from moim.core.progress import stage
@@ -164,10 +165,10 @@ def fit_consensus(
 
     stage("Finding neighbours")
     views = build_views(X, mass, policy, seed)
-    most = min(len(X), max(most_groups(counts), 2 * (n_clusters or 0)))
+    most = min(len(X), MOST_GROUPS, max(most_groups(counts), 2 * (n_clusters or 0)))
 
     stage("Voting")
-    ensemble = default_ensemble(views, most, seed) if given is None else Ensemble([], given, [])
+    ensemble = default_ensemble(views, most, n_clusters or 0, seed) if given is None else Ensemble([], given, [])
     votes = ensemble.ask(granularities(most)) + ensemble.cast
     ballots = Ballots.of([vote.labels for vote in votes], weights := weigh(views, votes))
     scores = score_levels(measure_levels(views, ballots, ensemble.modes, most), policy)
@@ -175,7 +176,7 @@ def fit_consensus(
     sound = counts if columns.guessed is None else counts * ~columns.guessed
     tries_mixture = given is None and policy.tries_mixture and int(counts.sum()) > FEW_ROWS
     if tries_mixture and n_clusters != 1:
-        model = fitting_model(columns, sound, by_graph=k, is_shape=views.is_shape, seed=seed)
+        model = fitting_model(columns, sound, by_graph=k, seed=seed)
     k = min(n_clusters or (model.best.n_groups if model else k), len(X))
 
     stage("Counting the votes")
@@ -188,14 +189,11 @@ def fit_consensus(
         labels = without_tiny_groups(views, with_islands(views, labels) if seeks_islands else labels)
 
     stage("Comparing with structureless data")
-    by_graph = judge_graph(columns, sound, labels, seed) if policy.is_judged and not model else UNJUDGED
-    structure = judge_mixture(model.mixtures, model.best, seed) if model else by_graph
-    if structure.margin <= 1 and (repeated := judge_category(columns, sound, labels)).margin > 1:
-        structure = repeated
+    structure = judge(columns, sound, labels, model, seed) if policy.is_judged else UNJUDGED
     if tiers := policy.offers_tiers and tries_mixture and n_clusters is None and structure.margin <= 1:
         labels, model = even_tiers(views, counts), None
     k, notes = int(labels.max()) + 1, (TIERS_NOTE,) * tiers
-    if structure.margin > 1 and n_clusters is None and policy.level_score is not None:
+    if structure.margin > 1 and n_clusters is None and policy.level_reach is None:
         notes = _close_call(k, [j for j in (model.rivals() if model else rivals(scores)) if j != k])
 
     confidence = confidence_in(views, election.ballots, labels)
@@ -204,16 +202,18 @@ def fit_consensus(
         drawn, finer = model.draws(k, seed), [i for i, vote in enumerate(votes) if vote.n_groups > k]
         cast = [vote.labels for vote in drawn] + [votes[i].labels for i in finer]
         ballots = Ballots.of(cast, np.append(np.ones(len(drawn)), weights[finer]))
+    elif k > most:
+        cast = [vote.labels for vote in votes + election.finalists]
+        ballots = Ballots.of(cast, np.append(weights, election.ballots.weights))
     leaf, tree = nest(ballots, labels, mass, most)
-    graph = Neighbors(views.graph.indices, views.graph.distances * np.float32(views.unit))
     return Consensus(
-        anchors=Anchors.build(X, graph, leaf=leaf, group=tree.cut(k)[leaf], confidence=confidence),
+        anchors=Anchors.build(X, views.given_graph, leaf=leaf, group=tree.cut(k)[leaf], confidence=confidence),
         tree=tree,
         levels={"recommended": k}
         if tiers
         else choose_levels(model.scores() if model and columns.is_discrete else scores, k, tree.n_leaves, policy),
-        graph=graph,
-        layout=views.layouts[0],
+        graph=views.given_graph,
+        layout=views.layout,
         scores={} if tiers else model.scores() if model else scores,
         members=scoreboard(X, mass, election.finalists, election.ballots, labels),
         notes=_shortfall(n_clusters, k, len(X)) + notes,

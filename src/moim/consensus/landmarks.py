@@ -9,20 +9,19 @@ from moim.core.types import Array
 
 # More landmarks resolve smaller groups, at a cost that grows with their square.
 LANDMARKS = 1000
-# Rows taken from every cluster that must be represented, however small it is.
-FEWEST_PER_CLUSTER = 3
+# Mixtures and the verdict see this many rows. More would find fainter groups, and split real ones for small flaws.
+JUDGED_ROWS = 3000
 
 
 def draw_landmarks(mass: Array, covering: Array | None = None, most: int = LANDMARKS) -> Array:
-    """Evenly spaced draws by mass from shuffled rows, so a heavy row repeats; and some from each `covering` cluster."""
+    """Evenly spaced draws by mass from shuffled rows, so a heavy row repeats; and one from each `covering` cluster."""
     total = mass.sum()
     count = min(most, round(total))
-    drawn = np.searchsorted(np.cumsum(mass), (np.arange(count) + 0.5) * total / count)
+    drawn = np.searchsorted(np.cumsum(mass), np.arange(count) * total / count, "right")
     if covering is None:
         return drawn
-    seen = np.bincount(covering[drawn] + 1, minlength=covering.max() + 2)[1:]
-    extra = [np.flatnonzero(covering == c)[:FEWEST_PER_CLUSTER] for c in np.flatnonzero(seen < FEWEST_PER_CLUSTER)]
-    return np.append(drawn, np.setdiff1d(np.concatenate([drawn[:0], *extra]), drawn))
+    clusters, firsts = np.unique(covering, return_index=True)
+    return np.append(drawn, firsts[~np.isin(clusters, covering[drawn])])
 
 
 def vote_tree(apart: Array, method: str) -> Array:

@@ -2,33 +2,28 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from scipy.spatial.distance import pdist, squareform
 
 from moim.cluster.agglomerative import cut_tree
 from moim.cluster.modes import Modes
-from moim.consensus.ballots import Ballots
-from moim.consensus.evidence import nearness, weights_at
+from moim.consensus.ballots import SAME_GROUPS, Ballots
+from moim.consensus.evidence import conductances, weights_at
+from moim.consensus.grid import granularities, nearness
 from moim.consensus.landmarks import draw_landmarks, n_parted, silhouette, vote_tree
 from moim.consensus.policy import Policy
-from moim.consensus.views import Views
+from moim.consensus.views import FEW_ROWS, Views
 from moim.core.threads import map_tasks
 from moim.core.types import Array
 
-MOST_GROUPS = 130
-# The step between the granularities at which members vote. Smaller steps cost time and change little.
-GRID_STEP = 1.22
-# Every number of groups up to this is scored; past it, the members' granularities.
-EVERY_LEVEL = 24
-# About the prominence that chance gives a density peak; gaps between lesser peaks mean nothing.
-CHANCE_PROMINENCE = 0.3
-# Peaks past this are beyond doubt, and gaps between them mean nothing either.
-SURE_PROMINENCE = 100
-# Rings and sheets have no silhouette to speak of, and below this it is left out of the comparison.
-LEAST_COMPACT = 0.02
+# In a shape, the power of the rise in conductance. More favours clean gaps, and less the valleys between peaks.
+CUT_POWER = 0.25
 # Another level with this much of the best score is about as good: seeds move a score by as much.
 CLOSE_SCORE = 0.97
+# Another peak with this much of the best score is offered as a coarser or finer level.
+OFFERED_SCORE = 0.4
 
 
 @dataclass(frozen=True)
@@ -38,29 +33,35 @@ class Level:
     agreement: float  # the mean adjusted Rand index with the votes for about as many groups
     trusted: float  # the mean normalised mutual information with those votes, each weighted by its evidence
     information: float  # the mean normalised mutual information with the votes of every granularity
-    gap: float | None  # in a shape, how many times more prominent its last density peak is than the next
+    gap: float | None  # in a shape, how much worse the density supports one more group
     compactness: float  # the silhouette in the rows' own space
     largest: float  # the share of its largest group
 
     def score(self, policy: Policy) -> float:
         """Members agree on a real level. Two far halves, or all rows but a few, are easy to agree on and say little."""
         if self.gap is not None:
-            return self.gap * self.trusted**4
-        compact = max(self.compactness, LEAST_COMPACT)
+            return self.gap
         if policy.broad_share is None:
-            return self.agreement * self.information**1.5 * compact**0.25
-        too_broad = self.largest / (policy.broad_share * self.agreement + 1e-9) * (self.agreement < policy.sure_level)
-        return self.agreement * self.information * compact / max(too_broad, 1) ** 2
+            return self.agreement * (self.information * self.trusted) ** 2 * (1 + self.compactness)
+        too_broad = self.largest / (policy.broad_share * self.agreement + 1e-9) * (self.agreement < SAME_GROUPS)
+        return self.agreement * self.information * max(self.compactness, 0) / max(too_broad, 1) ** 2
 
 
-def most_groups(counts: Array) -> int:
-    """The finest level worth a look. Copies add to it only where there are few distinct rows."""
-    return int(min(MOST_GROUPS, len(counts), max(4, 1.2 * min(counts.sum(), max(len(counts), 200)) ** 0.5)))
+def _density_gaps(views: Views, modes: Sequence[Modes], most: int) -> dict[int, float]:
+    """For each k: how far the prominence of peaks falls after the k-th, and the conductance rises. No seed sways it.
 
+    Chance gives a peak a prominence of under 1, and one past the root of the rows is beyond doubt, so gaps among
+    either kind mean nothing.
+    """
+    peaks = [np.clip(np.append(each.prominence, 0)[:most], 0, np.sqrt(len(views.X))) for each in modes]
+    falls = -np.diff(np.log1p(peaks).mean(axis=0))
 
-def granularities(most: int) -> list[int]:
-    """A geometric series from 2, which leaves out no number up to 7."""
-    return sorted(k for k in {round(2 * GRID_STEP**i) for i in range(most)} | {6} if k <= most)
+    @cache
+    def conductance(k: int) -> float:
+        return float(np.mean([np.log(conductances(views.affinity, each.cut(k)).mean()) for each in modes]))
+
+    ks = {*granularities(most), *(2 + np.flatnonzero(falls > falls.max() / 2)).tolist()}
+    return {k: float(np.exp(falls[k - 2] + CUT_POWER * (conductance(k + 1) - conductance(k)))) for k in ks}
 
 
 def measure_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: int) -> dict[int, Level]:
@@ -69,30 +70,26 @@ def measure_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most:
     distances = squareform(pdist(views.axes[landmarks]).astype(np.float32))
     tree = vote_tree(1 - ballots.together(), views.policy.linkage)
     sizes, most = np.bincount(ballots.owner), min(most, n_parted(tree))
-    ks, gaps = {*range(2, min(most, EVERY_LEVEL) + 1), *granularities(most)}, None
-    if views.is_shape and modes and most > 1:
-        peaks = [np.clip(np.append(each.prominence, 0)[:most], 0, SURE_PROMINENCE) for each in modes]
-        gaps = np.exp(-np.diff(np.log(np.add(peaks, CHANCE_PROMINENCE))).mean(axis=0))
-        ks.update((2 + np.argsort(-gaps)[:2]).tolist())
+    gaps = _density_gaps(views, modes, most) if views.is_shape and modes and len(views.X) > FEW_ROWS else {}
+    ks = sorted(gaps or {k for k in [most, *sizes.tolist()] if 1 < k <= most})
 
     def measure(k: int) -> Level:
-        near = nearness(sizes, k)
-        level = ballots.reweighted(weights_at(ballots.weights, sizes, k) if gaps is None else ballots.weights * near)
+        level = ballots.reweighted(weights_at(ballots.weights, sizes, k))
         # The tree of all votes may not hold a level that few members see, such as a thin shape.
         favourite = level.labels_of(int(level.weights.argmax()))
         starts = [cut_tree(tree, k)] + [favourite] * int(favourite.max() == k - 1)
         labels = max(map(level.settle, starts), key=lambda labels: level.agreement(labels) @ level.weights)
         agreement, information = np.maximum(ballots.agreement(labels), 0), ballots.information(labels)
         return Level(
-            agreement=float(np.average(agreement, weights=near)),
+            agreement=float(np.average(agreement, weights=nearness(sizes, k))),
             trusted=float(information @ level.weights),
             information=float(information.mean()),
-            gap=None if gaps is None else float(gaps[k - 2]),
+            gap=gaps.get(k),
             compactness=silhouette(distances, labels),
             largest=np.bincount(labels).max() / len(labels),
         )
 
-    return dict(zip(sorted(ks), map_tasks(measure, sorted(ks)), strict=True))
+    return dict(zip(ks, map_tasks(measure, ks), strict=True))
 
 
 def score_levels(levels: dict[int, Level], policy: Policy) -> dict[int, float]:
@@ -114,13 +111,12 @@ def rivals(scores: dict[int, float]) -> list[int]:
 
 def choose_levels(scores: dict[int, float], k: int, n_leaves: int, policy: Policy) -> dict[str, int]:
     """The recommended level between a coarser and a finer one, where there are such."""
-    least, most = policy.level_ratios
-    offered = list(scores)
-    if policy.level_score is not None:
-        offered = [j for j, score in _peaks(scores).items() if score >= policy.level_score]
+    reach, offered = policy.level_reach or np.inf, list(scores)
+    if policy.level_reach is None:
+        offered = [j for j, score in _peaks(scores).items() if score >= OFFERED_SCORE]
 
     def best(name: str, low: float, high: float) -> dict[str, int]:
         allowed = [j for j in offered if low <= j <= high]
         return {name: max(allowed, key=scores.__getitem__)} if allowed else {}
 
-    return best("coarse", k / most, k / least) | {"recommended": k} | best("fine", k * least, min(k * most, n_leaves))
+    return best("coarse", k / reach, k / 2) | {"recommended": k} | best("fine", 2 * k, min(k * reach, n_leaves))

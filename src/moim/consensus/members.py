@@ -18,8 +18,9 @@ from moim.cluster.modes import Modes
 from moim.cluster.spectral import spectral_embedding
 from moim.cluster.ward import ward_tree
 from moim.consensus.ballots import one_hot, renumbered
+from moim.consensus.grid import STEP
 from moim.consensus.tree import average_linkage
-from moim.consensus.views import Views
+from moim.consensus.views import NEIGHBORS, Views
 from moim.core.errors import MoimError
 from moim.core.neighbors import Neighbors, neighbor_graph
 from moim.core.threads import map_tasks
@@ -27,12 +28,12 @@ from moim.core.types import Array
 
 # Rows are first gathered into this many microclusters, on which trees and eigenvectors cost almost nothing.
 MICROCLUSTERS = 350
-# Modularity resolutions: from two or three communities to a hundred or so.
-RESOLUTIONS = 0.03 * 1.7 ** np.arange(12)
-SCALES = ("fine", "medium", "broad")
-SIDES = ("", " (mutual)")
+# Modularity's resolution is halved and doubled this many times: from two or three communities to a hundred or so.
+OCTAVES = 5
+# How many neighbours measure the density. Fewer see thin shapes, and more see valleys through noise.
+SCALES = {name: NEIGHBORS // 2**halvings for halvings, name in enumerate(("broad", "medium", "fine"))}
 
-Member: TypeAlias = tuple[str, Callable[[int], Array]]  # a name, and its labels for any number of groups
+Member: TypeAlias = tuple[str, Callable[[int], Array | None]]  # a name, and its labels for a number of groups, if any
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class Ensemble:
 
     def ask(self, ks: Sequence[int]) -> list[Vote]:
         questions = [(k, *member) for k in reversed(ks) for member in self.members]
-        return map_tasks(lambda q: Vote(q[1], renumbered(q[2](q[0]))), questions)
+        answers = zip(questions, map_tasks(lambda q: q[2](q[0]), questions), strict=True)
+        return [Vote(name, renumbered(labels)) for (_, name, _), labels in answers if labels is not None]
 
     def at(self, k: int) -> list[Vote]:
         """One vote a member, as near to k groups as it comes."""
@@ -69,12 +71,11 @@ class Ensemble:
 class _Microclusters:
     """A space with its rows gathered round a few hundred centres."""
 
-    def __init__(self, X: Array, mass: Array, most: int, seed: int) -> None:
-        count = max(MICROCLUSTERS, 5 * most // 2)
+    def __init__(self, X: Array, mass: Array, count: int, seed: int) -> None:
         self.X, self.row_mass, self.seed = X, mass, seed
         self.labels = np.arange(len(X))
         if len(X) > count:
-            self.labels = renumbered(kmeans(X, count, init=X[:count], max_iter=3).labels)
+            self.labels = renumbered(kmeans(X, count, init=X[:count], max_iter=2).labels)
         self.mass = np.bincount(self.labels, mass)
         self.centers = ((one_hot(self.labels, mass).T @ X) / self.mass[:, None]).astype(np.float32)
         self._ward = ward_tree(self.centers, self.mass)
@@ -90,74 +91,70 @@ class _Microclusters:
         return kmeans(self.X, len(start), weights=self.row_mass, init=start, max_iter=2).labels
 
 
-def _row_members(views: Views, most: int, seed: int) -> list[Member]:
-    micro = _Microclusters(views.X, views.mass, most, seed)
+def _row_members(views: Views, count: int, seed: int) -> list[Member]:
+    micro = _Microclusters(views.X, views.mass, count, seed)
     return [("k-means", micro.kmeans), ("Ward", micro.ward)]
 
 
-def _graph_members(views: Views, most: int, seed: int, side: int) -> list[Member]:
-    """The members that see one of the graphs, or its layout. Graph linkage is that of Bonald et al. 2018."""
-    layout = views.layouts[side]
-    micro = _Microclusters(layout, views.mass, most, seed)
+def _graph_members(views: Views, count: int, most: int, seed: int) -> list[Member]:
+    """The members that see the graph, or its layout. Graph linkage is that of Bonald et al. 2018."""
+    micro = _Microclusters(views.layout, views.mass, MICROCLUSTERS, seed)
+    finer = micro if count == MICROCLUSTERS else _Microclusters(views.layout, views.mass, count, seed)
     gather = one_hot(micro.labels)
-    edges = (gather.T @ views.affinities[side] @ gather).toarray().astype(np.float64)
+    edges = (gather.T @ views.affinity @ gather).toarray().astype(np.float64)
     volumes = edges.sum(axis=1)
     chance = np.outer(volumes, volumes) / volumes.sum()
     # A trace of every possible edge orders the separate parts of a graph, which would otherwise tie.
     vectors = spectral_embedding(edges + 1e-4 * chance, most, seed)
     tree = average_linkage(edges / chance, volumes)
 
-    def spectral(k: int) -> Array:
+    def spectral(k: int) -> Array | None:
+        if k > most:
+            return None
         points = vectors[:, :k] / np.linalg.norm(vectors[:, :k], axis=1, keepdims=True)
         return micro.split(np.ascontiguousarray(points, np.float32), k).labels[micro.labels]
 
-    members: list[Member] = [
+    return [
         ("spectral", spectral),
-        ("graph linkage", lambda k: tree.cut(k)[micro.labels]),
-        ("k-means on layout", micro.kmeans),
-        ("Ward on layout", micro.ward),
-        ("density on layout", density_peaks(neighbor_graph(layout, 20), views.mass, "layout").cut),
+        ("graph linkage", lambda k: tree.cut(k)[micro.labels] if k <= most else None),
+        ("k-means on layout", finer.kmeans),
+        ("Ward on layout", finer.ward),
+        ("density on layout", _density_peaks(neighbor_graph(views.layout, NEIGHBORS), views.mass, NEIGHBORS).cut),
     ]
-    return [(name + SIDES[side], member) for name, member in members]
 
 
-def density_peaks(graph: Neighbors, mass: Array, scale: str, dimensions: int = 2) -> Modes:
-    """Peaks at one of four degrees of smoothing. Repeated rows make their place denser."""
+def _density_peaks(graph: Neighbors, mass: Array, reach: int, dimensions: int = 2) -> Modes:
+    """Peaks of the density among the `reach` nearest. Repeated rows make their place denser."""
+    near, distances, mass = graph.indices[:, :reach], graph.distances[:, :reach], mass / mass.mean()
     # Modes takes density to be the inverse square of a distance, which on a line would double every ripple.
-    near, distances = graph.indices, np.sqrt(graph.distances) if dimensions == 1 else graph.distances
-    radii = {
-        "fine": lambda: distances[:, :5].mean(axis=1),
-        "medium": lambda: 1.3 * distances[:, :15].mean(axis=1),
-        "broad": lambda: distances[:, -10:].mean(axis=1)[near].mean(axis=1),
-        "layout": lambda: distances[:, -1],
-    }[scale]()
-    crowding = np.sqrt((mass + mass[near[:, :5]].mean(axis=1)) / (2 * mass.mean()))
-    near, distances = (values[:, : 10 if scale == "fine" else 15] for values in (near, distances))
+    distances = np.sqrt(distances) if dimensions == 1 else distances
+    crowding = np.sqrt((mass + mass[near].mean(axis=1)) / 2)
     edges = Neighbors(near, distances / np.minimum(crowding[:, None], crowding[near]))
-    return Modes(edges, radii / crowding, mass / mass.mean())
+    return Modes(edges, distances.mean(axis=1) / crowding, mass)
 
 
-def default_ensemble(views: Views, most: int, seed: int) -> Ensemble:
-    """Every built-in member, ready to be asked for up to `most` groups."""
+def default_ensemble(views: Views, most: int, asked: int, seed: int) -> Ensemble:
+    """Every built-in member, ready for up to `most` groups. Those that need no matrix of pairs are ready for `asked` too."""
 
     def dbscan() -> Vote:
-        return Vote("DBSCAN", DBSCAN(eps="auto").fit(views.X if views.is_shape else views.layouts[0]).labels_)
+        return Vote("DBSCAN", DBSCAN(eps="auto").fit(views.X if views.is_shape else views.layout).labels_)
 
-    def community(i: int) -> Vote:
-        return Vote("communities" + SIDES[i % 2], communities(views.affinities[i % 2], RESOLUTIONS[i], seed + i))
+    def community(octave: int) -> Vote:
+        return Vote("communities", communities(views.affinity, 2.0**octave, seed + OCTAVES + octave))
 
+    count = max(MICROCLUSTERS, 2 * asked)
     tasks: list[Callable[[], Any]] = [
-        partial(_row_members, views, most, seed),
-        *(partial(_graph_members, views, most, seed, side) for side in (0, 1)),
-        *(partial(density_peaks, views.graph, views.mass, scale, views.dimensions) for scale in SCALES),
+        partial(_graph_members, views, count, most, seed),
+        partial(_row_members, views, count, seed),
+        *(partial(_density_peaks, views.graph, views.mass, reach, views.dimensions) for reach in SCALES.values()),
         dbscan,
-        *(partial(community, i) for i in range(len(RESOLUTIONS))),
+        *(partial(community, octave) for octave in range(-OCTAVES, OCTAVES)),
     ]
-    rows, plain, mutual, *rest = map_tasks(lambda task: task(), tasks)
+    on_graph, on_rows, *rest = map_tasks(lambda task: task(), tasks)
     modes, cast = rest[: len(SCALES)], rest[len(SCALES) :]
     peaks = [(f"density ({scale})", found.cut) for scale, found in zip(SCALES, modes, strict=True)]
-    cast = [vote for vote in cast if 1 < vote.n_groups <= 1.3 * most]
-    return Ensemble(members=rows + peaks + plain + mutual, cast=cast, modes=modes[:2])
+    cast = [vote for vote in cast if 1 < vote.n_groups <= STEP * most]
+    return Ensemble(members=on_rows + peaks + on_graph, cast=cast, modes=modes)
 
 
 def cast_votes(members: Sequence[Any], X: Any, counts: Array, seed: int) -> list[Vote]:

@@ -9,12 +9,11 @@ from moim.cluster.mixture import Mixture
 from moim.cluster.mixture_check import is_gaussian
 from moim.cluster.mixture_search import MOST_GROUPS, Mixtures, best_of, search
 from moim.consensus.ballots import renumbered
-from moim.consensus.landmarks import draw_landmarks
+from moim.consensus.landmarks import JUDGED_ROWS, draw_landmarks
 from moim.consensus.members import Vote
+from moim.consensus.views import SHAPE_DIMENSIONS
 from moim.core.types import Array
 
-# Mixtures are fitted on this many rows at most. More would find smaller groups, and split real ones for small flaws.
-FITTED_ROWS = 3000
 # Labels drawn from a posterior stand for a mixture in the tree and in the groups' stability.
 DRAWS = 4
 # In a shape, a string of Gaussians can follow any curve, each gaining little. So there a mixture is believed only if
@@ -22,7 +21,7 @@ DRAWS = 4
 LAST_GAIN = 3.0
 # Among numbers, a group beyond those that the graph found pays this much more than BIC's price, since a mixture also
 # adds groups to mend their shape.
-SURCHARGE = 0.5
+SURCHARGE = 0.75
 
 
 @dataclass(frozen=True)
@@ -73,14 +72,14 @@ class MixtureModel:
         return votes
 
 
-def fitting_model(columns: Columns, counts: Array, *, by_graph: int, is_shape: bool, seed: int) -> MixtureModel | None:
+def fitting_model(columns: Columns, counts: Array, *, by_graph: int, seed: int) -> MixtureModel | None:
     """The mixtures, if they are to be believed before the graph, which found `by_graph` groups.
 
     They always are on mostly categories and ordered answers, whose neighbours are too often tied to say much.
     """
     if not columns.is_discrete and by_graph > MOST_GROUPS:
         return None
-    mixtures = search(columns, draw_landmarks(counts, most=FITTED_ROWS), seed)
+    mixtures = search(columns, draw_landmarks(counts, most=JUDGED_ROWS), seed)
     best = mixtures.best()
     if columns.is_discrete:
         return MixtureModel(mixtures, best)
@@ -91,6 +90,7 @@ def fitting_model(columns: Columns, counts: Array, *, by_graph: int, is_shape: b
     fits = [best_of(fits) for k, fits in mixtures.fits.items() if k > 1]
     best = max(fits, key=lambda fit: fit.evidence - SURCHARGE * price * max(fit.n_groups - by_graph, 0))
     last_gain = best.evidence - best_of(mixtures.fits[best.n_groups - 1]).evidence + price
+    is_shape = columns.numbers.shape[1] + columns.codes.shape[1] <= SHAPE_DIMENSIONS
     if best.evidence < best_of(mixtures.fits[1]).evidence or (is_shape and last_gain < LAST_GAIN * price):
         return None
     return MixtureModel(mixtures, best)

@@ -3,28 +3,31 @@
 import numpy as np
 
 from moim.cluster.agglomerative import cut_tree
-from moim.consensus.ballots import Ballots, one_hot
+from moim.consensus.ballots import Ballots
 from moim.consensus.landmarks import draw_landmarks, n_parted, vote_tree
 from moim.consensus.tree import Tree, average_linkage
 from moim.core.types import Array
 
-# Added to the distance between groups, where votes give at most 1: no join across groups comes before one within.
-_WALL = 1e6
-
 
 def nest(ballots: Ballots, labels: Array, mass: Array, most: int) -> tuple[Array, Tree]:
-    """Each row's leaf, and a tree of up to `most` leaves, one of whose cuts is `labels`."""
-    k, landmarks = int(labels.max()) + 1, draw_landmarks(mass, labels)
-    sample, groups = ballots.rows(landmarks), labels[landmarks]
-    together = sample.together()
-    below = vote_tree(1 - together + _WALL * (groups[:, None] != groups), "ward")
+    """Each row's leaf, and a tree of up to `most` leaves (or one a group), one of whose cuts is `labels`."""
+    k, sizes = int(labels.max()) + 1, np.bincount(labels, mass)
+    shares = (ballots.overlap(labels, mass) / sizes).astype(np.float32)
+    above = average_linkage((shares.T * ballots.weights[ballots.owner].astype(np.float32)) @ shares, sizes)
+    if k >= most:
+        return labels, above
+
+    landmarks = draw_landmarks(mass, labels)
+    sample, groups, n = ballots.rows(landmarks), labels[landmarks], len(landmarks)
+    # Votes part two rows by at most 1, so a join within a group costs Ward under n, and comes before any across.
+    below = vote_tree(1 - sample.together() + n * (groups[:, None] != groups), "ward")
     n_leaves = max(k, min(most, n_parted(below)))
     leaves = cut_tree(below, n_leaves)
     home = np.empty(n_leaves, np.intp)
     home[leaves] = groups
 
     # Each node keeps a number in the new tree: the cut's leaves first, then the joins that remain within groups.
-    n, done = len(landmarks), len(landmarks) - n_leaves
+    done = n - n_leaves
     node = np.concatenate([leaves, np.zeros(done, np.intp), np.arange(n_leaves, 2 * n_leaves - 1)])
     children = below[:, :2].astype(np.intp)
     for step in range(done):
@@ -35,10 +38,8 @@ def nest(ballots: Ballots, labels: Array, mass: Array, most: int) -> tuple[Array
         group_of.append(group_of[left])
     top[group_of] = np.arange(len(group_of))
 
-    gather, sizes = one_hot(groups), np.bincount(groups)
-    above = average_linkage((gather.T @ together @ gather) / np.outer(sizes, sizes), np.bincount(labels, mass)).merges
-    above = np.append(top, np.arange(len(group_of), len(group_of) + k - 1))[above]
+    joins = np.append(top, np.arange(len(group_of), len(group_of) + k - 1))[above.merges]
 
     leaf = np.where(home == labels[:, None], ballots.support(sample.overlap(leaves)), -1).argmax(axis=1)
     leaf[landmarks] = leaves
-    return leaf, Tree(np.concatenate([merges, above]).astype(np.int32))
+    return leaf, Tree(np.concatenate([merges, joins]).astype(np.int32))

@@ -8,41 +8,38 @@ from sklearn.preprocessing import normalize
 from moim.cluster.communities import communities
 from moim.consensus.anchors import VOTERS, Anchors, Placement
 from moim.consensus.ballots import one_hot
-from moim.consensus.policy import ROWS, Policy
-from moim.consensus.views import union_affinity
+from moim.consensus.fit import SAMPLE_ROWS
+from moim.consensus.views import NEIGHBORS, affinity_of
 from moim.core.neighbors import NeighborIndex, Neighbors, neighbor_graph
 from moim.core.rows import distinct_rows
 from moim.core.types import Array
 
 # The most rows that get a second look. It bounds the time, which is then about that of one neighbour graph.
-SECOND_LOOK_ROWS = 20_000
+SECOND_LOOK_ROWS = SAMPLE_ROWS
 
 # Fewer rows than this are left as outliers rather than made a group of a sampled fit.
 RARE_ROWS = 50
-# A piece of the anchors' graph this small may have been too small for the members to vote for.
-ISLAND_ANCHORS = 100
-# Low enough to keep a rare group whole, and high enough to part it from the tails of large groups that touch it.
-RARE_RESOLUTION = 0.1
+# Of communities. Low enough to keep a rare group whole, and high enough to part it from the tails that touch it.
+RESOLUTION = 0.1
 # From a rare group's centre to the nearest anchor, in radii. Lower lets in the tails of large groups.
 RARE_GAP = 1.4
-# With nothing else within this many radii, a group may have any shape.
+# With next to nothing else within this many radii, a group may have any shape.
 SURE_GAP = 2.2
-# How far a rare group trails off towards that anchor, in interquartile ranges: a bell has 1.5, a slice of a tail 1.
-RARE_TAPER = 1.2
 
 # Fewer rows than this are chance more often than a theme.
 THEME_ROWS = 6
-# Contrasts are in radians. A row's, averaged with its neighbours', makes it a candidate; lower blurs themes' edges.
-CANDIDATE_CONTRAST = 0.22
-# A theme's mean contrast must pass this by a margin for chance. Lower makes themes of the fringes of known groups.
-THEME_CONTRAST = 0.17
-# Among pooled anchors, a theme's comments are this much more like one another than like their anchors, in cosine, plus
-# a margin over its size; and this strange. At its rate the fit would have had this many, enough to leave anchors.
-POOLED_GAIN, POOLED_MARGIN, POOLED_STRANGENESS, POOLED_MISSED = 0.02, 0.8, 1.11, 20
+# The contrast of a theme's rows, in radians. Lower makes themes of the fringes of known groups.
+CONTRAST = 0.2
+# Chance adds to that up to 1 over the root of its size. Comments' neighbours overlap less by chance than a table's.
+COMMENT_MARGIN = 0.6
+# Among pooled anchors, a theme's comments are this much more like one another than like their anchors, in cosine,
+# and this strange.
+GAIN, STRANGENESS = 0.02, 1.11
 # The resolution of their communities grows by 1 for this many new comments. Centres this alike are one theme.
 _COMMUNITY_ROWS, _SAME_THEME = 300, 0.75
 # A row's nearest few count as its own however many anchors are nearer, or a small theme would fall apart.
 _CLOSEST = 3
+_ANSCOMBE = 0.375
 
 
 def stranded_anchors(graph: Neighbors, fence: float) -> Array:
@@ -50,7 +47,7 @@ def stranded_anchors(graph: Neighbors, fence: float) -> Array:
     reach = graph.distances[:, -1]
     overreaching = reach > fence * reach[graph.indices[:, -1]]
     pieces = connected_components(_edges(graph.indices[:, :VOTERS]), directed=False)[1]
-    return overreaching | (np.bincount(pieces)[pieces] < ISLAND_ANCHORS)
+    return overreaching | (np.bincount(pieces)[pieces] < RARE_ROWS)
 
 
 def rare_groups(X: Array, anchors: Anchors, stranded: Array, smallest: int = RARE_ROWS) -> list[Array]:
@@ -70,16 +67,17 @@ def rare_groups(X: Array, anchors: Anchors, stranded: Array, smallest: int = RAR
         closest, offsets = nearest.indices[0, 0], X[rows] - center
         radius = max(np.median(np.linalg.norm(offsets, axis=1)), anchors.spacing[~stranded][closest], 1e-30)
         gap = nearest.distances[0, 0] / radius
-        if gap > SURE_GAP and (np.linalg.norm(X - center, axis=1) < SURE_GAP * radius).sum() < 1.1 * len(rows):
+        others = np.count_nonzero(np.linalg.norm(X - center, axis=1) < SURE_GAP * radius) - len(rows)
+        if gap > SURE_GAP and others < np.sqrt(len(rows)):
             return True
+        # A bell reaches past two standard deviations, and a slice of a tail stops short.
         towards = offsets @ (established.points[closest] - center[0])
-        low, median, high, edge = np.quantile(towards, [0.25, 0.5, 0.75, 0.98])
-        return bool(gap > RARE_GAP and edge - median > RARE_TAPER * (high - low))
+        return bool(gap > RARE_GAP and towards.max() > 2 * towards.std())
 
-    return list(filter(is_apart, _groups_of_size(communities(edges.multiply(edges.T), RARE_RESOLUTION), smallest)))
+    return list(filter(is_apart, _groups_of_size(communities(edges.multiply(edges.T), RESOLUTION), smallest)))
 
 
-def new_themes(X: Array, placement: Placement, anchors: Anchors, *, policy: Policy = ROWS) -> Array:
+def new_themes(X: Array, placement: Placement, anchors: Anchors, *, comments: bool = False) -> Array:
     """Each row's new theme, from 0, or -1 where the anchors account for it. The rows' order changes nothing."""
     distinct = distinct_rows(X)
     fresh = distinct.first[placement.neighbors.distances[distinct.first, 0] > 0]
@@ -91,7 +89,7 @@ def new_themes(X: Array, placement: Placement, anchors: Anchors, *, policy: Poli
         themes[sample] = _unlike_anchors(X[sample], near.indices[sample, 0], placement.strangeness[sample], anchors)
     elif len(sample) >= THEME_ROWS:
         to_anchors = Neighbors(near.indices[sample], near.distances[sample])
-        themes[sample] = _two_sample_themes(X[sample], to_anchors, anchors.index, policy)
+        themes[sample] = _two_sample_themes(X[sample], to_anchors, anchors.index, comments=comments)
     # A tight group of strange rows is a theme even beside a group that grew, or if the sample holds little of it.
     strays = fresh[placement.strangeness[fresh] > np.sqrt(anchors.fence)]  # the fence itself may run through it
     strays = strays[np.argsort(-placement.strangeness[strays], kind="stable")[:SECOND_LOOK_ROWS]]
@@ -108,7 +106,7 @@ def new_themes(X: Array, placement: Placement, anchors: Anchors, *, policy: Poli
     return themes[distinct.first][distinct.inverse]
 
 
-def _two_sample_themes(X: Array, to_anchors: Neighbors, index: NeighborIndex, policy: Policy) -> Array:
+def _two_sample_themes(X: Array, to_anchors: Neighbors, index: NeighborIndex, *, comments: bool) -> Array:
     """Number the sets of new rows whose neighbours are new, while those of the anchors beside them are not.
 
     This is the nearest-neighbour two-sample test (Schilling 1986), made local. In a known group that merely grew, new
@@ -119,16 +117,16 @@ def _two_sample_themes(X: Array, to_anchors: Neighbors, index: NeighborIndex, po
     contrast = _angle(is_near.sum(axis=1)) - _angle(_seen_by_anchors(X, to_anchors.indices[:, :2], index))
     edges = _edges(among.indices, is_near | (np.arange(is_near.shape[1]) < _CLOSEST))
     edges += edges.T
-    candidates = np.flatnonzero((contrast + edges @ contrast) / (1 + edges.sum(axis=1)) > CANDIDATE_CONTRAST)
+    candidates = np.flatnonzero((contrast + edges @ contrast) / (1 + edges.sum(axis=1)) > CONTRAST)
     themes = np.full(len(X), -1)
     if len(candidates) < THEME_ROWS:
         return themes
 
     # Themes are as fine as communities of all the rows would be, however few the candidates.
-    resolution = policy.theme_resolution * len(candidates) / (len(X) + len(index.points))
+    resolution = (1 if comments else RESOLUTION) * len(candidates) / (len(X) + len(index.points))
     pieces = communities(edges[candidates][:, candidates], resolution)
     for rows in _groups_of_size(pieces, THEME_ROWS):
-        if contrast[candidates[rows]].mean() > THEME_CONTRAST + policy.theme_margin / np.sqrt(len(rows)):
+        if contrast[candidates[rows]].mean() > CONTRAST + (COMMENT_MARGIN if comments else 1) / np.sqrt(len(rows)):
             themes[candidates[rows]] = themes.max() + 1
     for _ in range(2):  # rows at a theme's edge have less contrast, and join by their closest neighbours
         around = np.where(is_near, themes[among.indices], -1)
@@ -143,16 +141,17 @@ def _unlike_anchors(X: Array, nearest: Array, strangeness: Array, anchors: Ancho
     Pooled anchors cannot take part in a test of neighbours. Each row is left out of both of its means, so a known topic
     gains nothing, however much it grew.
     """
-    community = communities(union_affinity(neighbor_graph(X, 15), 10), max(1, len(X) / _COMMUNITY_ROWS))
+    community = communities(affinity_of(neighbor_graph(X, NEIGHBORS)), max(1, len(X) / _COMMUNITY_ROWS))
     gather, sizes = one_hot(community).T, np.bincount(community)
 
     def likeness(points: Array) -> Array:
         return gather @ np.einsum("ij,ij->i", X, normalize((gather @ points)[community] - points)) / sizes
 
     found = np.flatnonzero(
-        (sizes >= max(THEME_ROWS, POOLED_MISSED * len(X) / anchors.n_pooled))
-        & (likeness(X) - likeness(anchors.index.points[nearest]) > POOLED_GAIN + POOLED_MARGIN / sizes)
-        & (gather @ strangeness / sizes > POOLED_STRANGENESS)
+        # At its rate, the fit would have had a neighbourhood of them.
+        (sizes >= max(THEME_ROWS, NEIGHBORS * len(X) / anchors.n_pooled))
+        & (likeness(X) - likeness(anchors.index.points[nearest]) > GAIN + 1 / sizes)
+        & (gather @ strangeness / sizes > STRANGENESS)
     )
     themes = np.full(len(sizes), -1)
     if len(found):
@@ -178,7 +177,7 @@ def _among_nearest(to_new: Array, to_anchors: Array) -> Array:
 
 def _angle(count: Array) -> Array:
     """Anscombe's transform of a count of neighbours, on which chance has the same spread at any share."""
-    return np.arcsin(np.sqrt((count + 3 / 8) / (VOTERS + 3 / 4)))
+    return np.arcsin(np.sqrt((count + _ANSCOMBE) / (VOTERS + 2 * _ANSCOMBE)))
 
 
 def _edges(indices: Array, keep: Array | None = None) -> sparse.csr_array:

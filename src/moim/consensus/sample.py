@@ -42,7 +42,7 @@ def recruits(X: Array, consensus: Consensus, stranded: Array) -> Array:
         has_own_group = stranded[np.isin(anchors.group, anchors.group[near])].all()
         if not has_own_group:
             found.append(rows[:RECRUITS][nearest.distances[:, 0] > 0])
-    return np.concatenate(found)[: SAMPLE_ROWS // 4]
+    return np.concatenate(found)[:SAMPLE_ROWS]
 
 
 def fit_rows(

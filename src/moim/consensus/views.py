@@ -1,19 +1,23 @@
-"""The ways in which members see the rows: as given, as a weighted graph, and as layouts of that graph."""
+"""The ways in which members see the rows: as points, as a weighted graph, and as a layout of that graph."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import laplacian
 
 from moim.consensus.policy import Policy
 from moim.core.neighbors import Neighbors, edge_matrix, neighbor_graph
-from moim.core.threads import map_tasks
 from moim.core.types import Array
 from moim.reduce.layout import graph_layout
 from moim.reduce.pca import PCA
 
-NEIGHBORS = 30
-# Principal axes that the layouts start from.
+NEIGHBORS = 20
+# Edges fade by e this many times from the nearest neighbour to the last. Faster sees thin shapes, and more ripples.
+FADE = 5
+# The edges that weigh a vote fade with the distance to this neighbour. A farther one misses thin shapes.
+TIGHT = 3
+# Principal axes in which compactness is measured, and from which the layout starts.
 AXES = 20
 # Up to this many rows every row is a neighbour of most others, so the graph says less than the rows themselves.
 FEW_ROWS = 30
@@ -30,40 +34,29 @@ class Views:
     mass: Array
     axes: Array
     graph: Neighbors
-    unit: float  # the graph's distances over X's
-    affinities: tuple[sparse.csr_array, ...]
-    layouts: tuple[Array, ...]
+    given_graph: Neighbors  # by the distances of the rows as they were given
+    affinity: sparse.csr_array
+    closeness: sparse.csr_array
+    layout: Array
     dimensions: int  # how many axes hold nearly all the variance
     policy: Policy
 
     @property
     def is_shape(self) -> bool:
-        return self.dimensions <= SHAPE_DIMENSIONS and self.policy.seeks_shapes
+        return self.dimensions <= SHAPE_DIMENSIONS and not self.policy.smooths
 
 
-def rank_weighted(graph: Neighbors, k: int, decay: float) -> sparse.csr_array:
-    """Directed edges to the k nearest, fading by e every `decay` ranks. Ranks make dense and sparse regions alike."""
-    indices = graph.indices[:, :k]
-    n, k = indices.shape
-    return edge_matrix(indices, np.exp(-np.arange(k, dtype=np.float32) / np.float32(min(decay, n / 4))))
-
-
-def union_affinity(graph: Neighbors, k: int = 15, decay: float = 4.0) -> sparse.csr_array:
-    """Rows are joined if either counts the other as near."""
-    edges = rank_weighted(graph, k, decay)
+def affinity_of(graph: Neighbors) -> sparse.csr_array:
+    """Rows are joined if either counts the other as near. Weights by rank make dense and sparse regions alike."""
+    edges = edge_matrix(graph.indices, np.exp(-np.linspace(0, FADE, graph.indices.shape[1], False, dtype=np.float32)))
     return edges + edges.T - edges * edges.T
 
 
-def _mutual_affinity(graph: Neighbors) -> sparse.csr_array:
-    """Rows are joined if each counts the other as near, which disarms hubs. A few weak edges keep stragglers on."""
-    edges = rank_weighted(graph, NEIGHBORS, 12.0)
-    mutual = edges * edges.T + 0.2 * union_affinity(graph, 4, 2.0)
-    return _rescaled(mutual, np.sqrt(5 / mutual.sum(axis=1))).minimum(1)
-
-
-def _rescaled(affinity: sparse.csr_array, factors: Array) -> sparse.csr_array:
-    scale = sparse.diags_array(factors.astype(np.float32))
-    return sparse.csr_array(scale @ affinity @ scale)
+def closeness_of(graph: Neighbors, reach: int) -> sparse.csr_array:
+    """A Gaussian of the distance, in units of each end's own spacing (Zelnik-Manor and Perona 2004)."""
+    spacing = graph.distances[:, :reach].max(axis=1) + np.float32(1e-6)
+    edges = edge_matrix(graph.indices, np.exp(-np.square(graph.distances) / spacing[graph.indices] / spacing[:, None]))
+    return edges.maximum(edges.T)
 
 
 def standardised(X: Array) -> tuple[Array, float]:
@@ -73,32 +66,45 @@ def standardised(X: Array) -> tuple[Array, float]:
     return np.ascontiguousarray(centred / unit, np.float32), unit
 
 
+def whitened(X: Array, graph: Neighbors) -> Array:
+    """X in units of how neighbours differ. They mostly share a group, so what varies within groups counts less.
+
+    Their covariance is shrunk halfway to a sphere, or directions that hold only noise would be magnified.
+    """
+    X = X.astype(np.float64)
+    variances, axes = np.linalg.eigh(X.T @ (laplacian(affinity_of(graph).astype(np.float64)) @ X))
+    return standardised(X @ (axes / np.sqrt(variances + (variances.mean() or 1))))[0]
+
+
+def _smoothed(X: Array, graph: Neighbors) -> Array:
+    """Each row's direction averaged with its neighbours', of which a small sample can spare fewer."""
+    near = graph.indices[:, : len(X) // NEIGHBORS]
+    X = X + edge_matrix(near, np.ones(near.shape[1], np.float32)) @ X
+    return standardised(X / (np.linalg.norm(X, axis=1, keepdims=True) + 1e-12))[0]
+
+
 def build_views(X: Array, mass: Array, policy: Policy, seed: int) -> Views:
     """Every view of two or more distinct rows."""
     X, unit = standardised(X)
     graph = neighbor_graph(X, NEIGHBORS)
-    if policy.smoothing_neighbors and len(X) > FEW_ROWS:
-        X = X + rank_weighted(graph, min(policy.smoothing_neighbors, len(X) // 20), np.inf) @ X
-        X = standardised(X / (np.linalg.norm(X, axis=1, keepdims=True) + 1e-12))[0]
+    given_graph = Neighbors(graph.indices, graph.distances * np.float32(unit))
+    if len(X) > FEW_ROWS and policy.smooths:
+        X = _smoothed(X, graph)
+    elif len(X) > FEW_ROWS and X.shape[1] > SHAPE_DIMENSIONS:
+        graph = neighbor_graph(X := whitened(X, graph), NEIGHBORS)
     pca = PCA(min(*X.shape, AXES))
     axes = np.ascontiguousarray(pca.fit_transform(X))
-    dimensions = 1 + int(np.searchsorted(np.cumsum(pca.explained_variance_ratio_), SHAPE_VARIANCE))
-
-    def lay_out(mutual: bool) -> tuple[sparse.csr_array, Array]:
-        affinity = _mutual_affinity(graph) if mutual else union_affinity(graph)
-        if np.ptp(mass):
-            affinity = _rescaled(affinity, np.sqrt(mass / mass.mean()))
-        return affinity, X if len(X) <= FEW_ROWS else graph_layout(affinity, axes, 2 * seed + mutual)
-
-    affinities, layouts = zip(*map_tasks(lay_out, (False, True)), strict=True)
+    scale = sparse.diags_array(np.sqrt(mass / mass.mean()).astype(np.float32))
+    affinity = sparse.csr_array(scale @ affinity_of(graph) @ scale)
     return Views(
         X=X,
         mass=mass,
         axes=axes,
         graph=graph,
-        unit=unit,
-        affinities=affinities,
-        layouts=layouts,
-        dimensions=dimensions,
+        given_graph=given_graph,
+        affinity=affinity,
+        closeness=sparse.csr_array(scale @ closeness_of(graph, TIGHT) @ scale),
+        layout=X if len(X) <= FEW_ROWS else graph_layout(affinity, axes, seed),
+        dimensions=1 + int(np.searchsorted(np.cumsum(pca.explained_variance_ratio_), SHAPE_VARIANCE)),
         policy=policy,
     )

@@ -128,7 +128,8 @@ def _has_few(numbers: pl.Series) -> bool:
 
 
 def _quartiles(column: pl.Series) -> tuple[float, float, float]:
-    low, median, high = np.quantile(column.drop_nulls().to_numpy().astype(float), [0.25, 0.5, 0.75]).tolist()
+    ordered = np.sort(column.drop_nulls().to_numpy())  # np.quantile takes ten times as long on a small group
+    low, median, high = np.interp([0.25, 0.5, 0.75], np.linspace(0, 1, len(ordered)), ordered).tolist()
     return low, median, high
 
 
