@@ -168,7 +168,9 @@ def main(options):
         sizes = Counter(labelled=len(seeds))
         for draw in (planted.structureless_tables, planted.structureless_arrays):
             for _, data in draw(np.random.default_rng(options.draws[0])):
-                nones[kind := draw.__name__.replace("_", " ")].update(variants(data, {"nothing": []}, verdict_rules, 0)[1])
+                nones[kind := draw.__name__.replace("_", " ")].update(
+                    variants(data, {"nothing": []}, verdict_rules, 0)[1]
+                )
                 sizes[kind] += 1
         print(f"\n| Taken out | {' | '.join(f'{size} {kind}' for kind, size in sizes.items())} |\n|---|--:|--:|--:|")
         for rule in verdict_rules:

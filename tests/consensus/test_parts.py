@@ -55,7 +55,7 @@ def test_a_slight_lead_is_not_clear_however_sure():
 
 def test_the_learnt_metric_discounts_what_varies_within_groups(rng):
     y = np.arange(300) % 2
-    X = rng.normal(size=(300, 12)) * np.repeat([1, 0.1], [8, 4]) + np.outer(y, np.repeat([0, 0.6], [8, 4]))
+    X = rng.normal(size=(300, 12)) * np.repeat([1, 0.05], [3, 9]) + np.outer(y, np.repeat([0, 0.25], [3, 9]))
     views = build_views(X, np.ones(300), ROWS, 0)
     given, learnt = (np.mean(y[graph.indices] != y[:, None]) for graph in (views.given_graph, views.graph))
     assert learnt < 0.7 * given

@@ -16,7 +16,6 @@ from moim.consensus.landmarks import draw_landmarks, n_parted, silhouette, vote_
 from moim.consensus.policy import Policy
 from moim.consensus.views import FEW_ROWS, Views
 from moim.core.threads import map_tasks
-from moim.core.types import Array
 
 # In a shape, the power of the rise in conductance. More favours clean gaps, and less the valleys between peaks.
 CUT_POWER = 0.25

@@ -134,7 +134,7 @@ def _density_peaks(graph: Neighbors, mass: Array, reach: int, dimensions: int = 
 
 
 def default_ensemble(views: Views, most: int, asked: int, seed: int) -> Ensemble:
-    """Every built-in member, ready for up to `most` groups. Those that need no matrix of pairs are ready for `asked` too."""
+    """Every built-in member, ready for up to `most` groups, and for `asked` if it needs no matrix of pairs."""
 
     def dbscan() -> Vote:
         return Vote("DBSCAN", DBSCAN(eps="auto").fit(views.X if views.is_shape else views.layout).labels_)

@@ -23,6 +23,7 @@ class Policy:
     keeps_islands: bool = True  # whether a small detached part of the graph is a group
     is_judged: bool = True  # whether they are compared with structureless data
 
+
 ROWS = Policy()
 
 # Bare labels have no name or note to say that they are only tiers.

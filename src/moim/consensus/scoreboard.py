@@ -59,5 +59,5 @@ class Tally:
 
     def agreement(self, groups: Array) -> Array:
         shared, sizes, weights = self._at(groups)
-        shares = shared / sizes
-        return np.minimum((shares.T * weights[self.owner]) @ shares, 1)
+        shares = (shared / sizes * np.sqrt(weights[self.owner, None]))[weights[self.owner] > 1e-9]
+        return np.minimum(shares.T @ shares, 1)

@@ -12,6 +12,7 @@ from moim.cluster.mixture import LeaningClasses, Mixture
 from moim.cluster.mixture_search import Mixtures, best_of
 from moim.consensus.ballots import SAME_GROUPS, Ballots, one_hot
 from moim.consensus.evidence import LEAST_CUT
+from moim.consensus.grid import MOST_GROUPS
 from moim.consensus.landmarks import JUDGED_ROWS, draw_landmarks
 from moim.consensus.members import SCALES
 from moim.consensus.models import MixtureModel
@@ -124,7 +125,7 @@ def _edges(points: Array) -> sparse.csr_array:
 
 
 def _joined_communities(affinity: sparse.csr_array, k: int, seed: int) -> Array:
-    labels = communities(affinity, k / 2, seed)
+    labels = communities(affinity, min(k, MOST_GROUPS) / 2, seed)
     gather = one_hot(labels)
     edges = (gather.T @ affinity @ gather).toarray()
     volumes = edges.sum(axis=1, dtype=np.float64) + 1e-9

@@ -6,6 +6,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 import polars as pl
@@ -102,15 +103,18 @@ def profile_table(
             contrasts += _value_contrasts(column.name, [phrases["blank"]], table, labels)
             blanks += table[0] > _MOST * np.bincount(labels[labels >= 0], minlength=k)
     ranked = [_strongest(contrasts, group) for group in range(k)]
-    overall: dict[str, tuple[float, float, float]] = {}
+
+    @cache
+    def column_of(name: str) -> tuple[Array, tuple[float, float, float]]:
+        values = features[name].to_numpy()
+        return values, _quartiles(values[labels >= 0])
 
     def trait(contrast: _Contrast, group: int) -> NumberTrait | CategoryTrait:
         name = contrast.column
         if contrast.value is not None and contrast.shares is not None and not contrast.in_numbers:
             return CategoryTrait(name, contrast.value, float(contrast.shares[group]), float(contrast.shares[-1]))
-        if name not in overall:
-            overall[name] = _quartiles(features[name].filter(labels >= 0))
-        return NumberTrait(name, _quartiles(features[name].gather(members[group])), overall[name])
+        values, overall = column_of(name)
+        return NumberTrait(name, _quartiles(values[members[group]]), overall)
 
     return [
         Description(name, traits=tuple(trait(contrast, group) for contrast in ranked[group][:_TRAITS]))
@@ -127,9 +131,11 @@ def _has_few(numbers: pl.Series) -> bool:
     return numbers.head(1000).n_unique() <= FEW_VALUES and 0 < numbers.drop_nulls().n_unique() <= FEW_VALUES
 
 
-def _quartiles(column: pl.Series) -> tuple[float, float, float]:
-    ordered = np.sort(column.drop_nulls().to_numpy())  # np.quantile takes ten times as long on a small group
-    low, median, high = np.interp([0.25, 0.5, 0.75], np.linspace(0, 1, len(ordered)), ordered).tolist()
+def _quartiles(values: Array) -> tuple[float, float, float]:
+    ordered = np.sort(values[values == values])  # np.quantile takes ten times as long on a small group
+    low, median, high = np.interp(
+        np.multiply([0.25, 0.5, 0.75], len(ordered) - 1), np.arange(len(ordered)), ordered
+    ).tolist()
     return low, median, high
 
 
