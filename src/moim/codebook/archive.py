@@ -23,16 +23,23 @@ _CURES = {
     "result": "Run moim assign on the data again.",
 }
 _ARRAY = "$array"
+# Equal arrays of up to this many bytes share a member. A long log of edits has thousands, and each member costs time.
+_SMALL = 1024
 
 
 def write_archive(state: State, path: Path, *, kind: str = "model") -> None:
     """The same state always gives the same bytes."""
+    small: dict[object, str] = {}
     with zipfile.ZipFile(path, "w") as archive:
 
         def store(value: Array | np.generic) -> Any:
             if isinstance(value, np.generic):
                 return value.item()
             name = f"arrays/{len(archive.filelist)}.npy"
+            if value.nbytes <= _SMALL:
+                first = small.setdefault((value.dtype, value.shape, value.tobytes()), name)
+                if first != name:
+                    return {_ARRAY: first}
             with archive.open(zipfile.ZipInfo(name), "w", force_zip64=value.nbytes > 1 << 30) as member:
                 np.save(member, np.asarray(value, order="C"), allow_pickle=False)
             return {_ARRAY: name}
@@ -90,9 +97,13 @@ def _read_state(archive: zipfile.ZipFile, size: int, path: Path, kind: str) -> S
             raise ValueError(f"{name} holds something other than numbers")
         return np.asarray(values, values.dtype.newbyteorder("="), order="C")
 
+    def restore(value: State) -> Any:
+        if value.keys() != {_ARRAY}:
+            return value
+        return values.copy() if (values := array(value[_ARRAY])).nbytes <= _SMALL else values
+
     # Parsing it again is several times quicker than walking a result's long lists of words.
-    index = json.loads(text, object_hook=lambda value: array(value[_ARRAY]) if value.keys() == {_ARRAY} else value)
-    return dict(index[kind])
+    return dict(json.loads(text, object_hook=restore)[kind])
 
 
 def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:

@@ -20,6 +20,8 @@ from moim.results.run import Run, stamps
 
 # The mentions after this many of the latest edits are kept, so that an edit or its undoing takes one step.
 _REMEMBERED = 4
+# So are those after the last two multiples of this many, so that undoing more does not replay a long log.
+_MILESTONE = 20
 # After these edits of the user's own, a corrected comment may have other topics. No other edit touches it, and no
 # rule of any edit touches a coded one.
 _OVERRULING = ("add", "adopt", "split")
@@ -46,8 +48,11 @@ class Amended:
             lines = replace(lines, theme=np.where(own, -1, mentions.theme).astype(np.int32), tone=tones)
             mentions = Mentions.joined([lines[own], lines[~own]])
         if correction and len(correction.mentions.row):
-            corrected = corrected | np.isin(np.arange(len(corrected)), correction.rows)
-            mentions = Mentions.joined([correction.mentions, mentions[~np.isin(mentions.row, correction.rows)]])
+            listed = np.bincount(correction.rows, minlength=len(corrected)) > 0
+            corrected, mentions = (
+                corrected | listed,
+                Mentions.joined([correction.mentions, mentions[~listed[mentions.row]]]),
+            )
         spared = run.found.is_coded | (corrected & (edit.action not in _OVERRULING))
         for rule in edit.rules:
             mentions = rule.apply(mentions, run.corpus, tone, spared)
@@ -56,12 +61,14 @@ class Amended:
 
 def amended(run: Run, edits: Sequence[Edit], tone: Tone) -> Amended:
     edits, known = [edit for edit in edits if edit.stamp], run.cache.setdefault("amended", {})
-    done = next((n for n in range(len(edits), 0, -1) if stamps(edits[:n]) in known), 0)
-    state = known.get(stamps(edits[:done])) or Amended(run.found.mentions, np.zeros(run.frame.height, bool))
+    made = stamps(edits)
+    done = max((len(key) for key in known if key == made[: len(key)]), default=0)
+    state = known.get(made[:done]) or Amended(run.found.mentions, np.zeros(run.frame.height, bool))
     for n, edit in enumerate(edits[done:], done + 1):
-        known[stamps(edits[:n])] = state = state.after(edit, run, tone)
+        known[made[:n]] = state = state.after(edit, run, tone)
         for old in list(known)[:-_REMEMBERED]:
-            del known[old]
+            if len(old) % _MILESTONE or not n - 2 * _MILESTONE < len(old) < n:
+                del known[old]
     return state
 
 

@@ -60,6 +60,17 @@ class Correction:
     mentions: Mentions  # those of other rows come before what they had
     adopted: tuple[str, int] | None = None
 
+    def state(self) -> State:
+        """Most are of one comment, and as lists those are far quicker to save by the thousand than as arrays."""
+        columns = {"rows": self.rows, **vars(self.mentions)}
+        stored = {key: values.tolist() if len(values) < 100 else values for key, values in columns.items()}
+        return {"rows": stored.pop("rows"), "mentions": stored, "adopted": self.adopted}
+
+    @classmethod
+    def from_state(cls, state: State) -> "Correction":
+        adopted = state["adopted"] and tuple(state["adopted"])
+        return cls(np.asarray(state["rows"], int), Mentions.of(**state["mentions"]), adopted)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
@@ -136,8 +147,7 @@ def write_run(run: Run, codebook: Codebook, path: Path) -> None:
 
 
 def _corrections_state(run: Run, codebook: Codebook) -> State:
-    made = {stamp: each for stamp in stamps(codebook.edits) if (each := run.corrections.get(stamp))}
-    return {stamp: vars(each) | {"mentions": vars(each.mentions)} for stamp, each in made.items()}
+    return {stamp: each.state() for stamp in stamps(codebook.edits) if (each := run.corrections.get(stamp))}
 
 
 def store_corrections(run: Run, codebook: Codebook, path: Path) -> None:
@@ -186,12 +196,7 @@ def read_run(path: Path, codebook: Codebook) -> Run:
             roles=roles,
             frame=frame,
             corpus=corpus,
-            corrections={
-                stamp: Correction(
-                    each["rows"], Mentions.of(**each["mentions"]), each["adopted"] and tuple(each["adopted"])
-                )
-                for stamp, each in state["corrections"].items()
-            },
+            corrections={stamp: Correction.from_state(each) for stamp, each in state["corrections"].items()},
             found=found,
             totals=Totals(**state["totals"] | {"mentions": Mentions.of(**state["totals"]["mentions"])}),
             descriptions=Described.from_state(state["descriptions"]),

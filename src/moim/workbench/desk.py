@@ -39,6 +39,11 @@ class Stale(MoimError):
         super().__init__("The topics were changed elsewhere, so this was not done. Look again, and repeat it.")
 
 
+def _contents(model: Codebook) -> object:
+    """The log alone would miss a new description."""
+    return model.edits, {level: each.topics for level, each in model.groupings.items()}
+
+
 @dataclass(frozen=True)
 class Revision:
     """A result that is never edited again, and the files that it matches."""
@@ -51,8 +56,7 @@ class Revision:
     @cached_property
     def key(self) -> str:
         """The same for the same topics and rows, in any tab and after a restart."""
-        model = self.result.model
-        told = model.edits, [each.topics for each in model.groupings.values()], self.result.drafted.frame.height
+        told = _contents(self.result.model), self.result.drafted.frame.height
         return hashlib.sha256(ascii(told).encode()).hexdigest()[:16]
 
     def level(self, wanted: str | None) -> str:
@@ -131,10 +135,7 @@ class Desk:
     def is_behind(self) -> bool:
         """Whether the folder's own report and tables lack some edits."""
         model = self.current().result.model
-        then = as_written(self.folder / RUN_FILE, model)
-        return then.edits != model.edits or any(
-            each.topics != then.groupings[level].topics for level, each in model.groupings.items()
-        )
+        return _contents(as_written(self.folder / RUN_FILE, model)) != _contents(model)
 
     def changed_in_excel(self) -> list[str]:
         return changed_tables(self.folder)
