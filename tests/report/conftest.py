@@ -1,4 +1,3 @@
-import shutil
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -11,10 +10,6 @@ from moim.report import data as d
 from moim.report.html import render
 
 NAMES = ["배송 지연", "환불 요청", "앱 로그인 오류", "포장 파손", "쿠폰 적용", "상담원 연결"]
-CHROMIUM_FLAGS = [
-    *("--disable-quic", "--no-first-run", "--disable-background-networking", "--disable-component-update"),
-    *("--disable-sync", "--disable-gpu", "--disable-3d-apis"),
-]
 
 
 def level(key, labels, names, parents, tag):
@@ -95,16 +90,6 @@ def make_data():
 @pytest.fixture
 def make_assigned():
     return build_assigned
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("the browser tests need chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as driver, driver.chromium.launch(executable_path=chromium, args=CHROMIUM_FLAGS) as started:
-        yield started
 
 
 @pytest.fixture

@@ -121,4 +121,5 @@ def visit(browser, server):
 
     yield open_tab
     context.close()
-    assert not faults
+    # Firefox also reports a refusal that the page has shown as a message.
+    assert [fault for fault in faults if "changed elsewhere" not in fault] == []

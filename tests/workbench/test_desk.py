@@ -7,6 +7,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+import moim
+
 expect = pytest.importorskip("playwright.sync_api").expect
 
 DROP = """(node, [name, content]) => {
@@ -161,8 +163,10 @@ def test_topics_are_renamed_merged_split_regrouped_dropped_reworded_and_restored
 
 def test_comments_are_paged_marked_corrected_and_made_a_topic(visit, server, comments):
     page = visit("results/shop/#order=file")
-    page.fill("#pager input", "13")
-    page.keyboard.press("Enter")
+    page.click("#next")
+    expect(page.locator("#pager input")).to_have_value("2")
+    page.press("#pager input", "Control+a")
+    page.keyboard.type("13\n")
     expect(page.locator("#comments .text").last).to_have_text(comments["의견"][-1])
 
     page.fill("#find", "택배")
@@ -194,8 +198,8 @@ def test_comments_are_paged_marked_corrected_and_made_a_topic(visit, server, com
 
 def test_a_lasso_on_the_reports_map_becomes_a_topic(visit, server):
     page = visit("results/shop/report")
-    page.locator("#map").scroll_into_view_if_needed()
     page.click("#lasso")
+    page.locator("#map").evaluate("(map) => map.scrollIntoView({ block: 'end' })")
     box = page.locator("#map").bounding_box()
     page.mouse.move(box["x"] + box["width"] * 0.3, box["y"] + 2)
     page.mouse.down()
@@ -336,3 +340,35 @@ def test_the_desk_and_its_report_follow_the_level_and_the_filters(visit, server,
     assert page.inner_text("#rows h2") == f"{part['name']} · 1 {n} comments"
     page.click("#read-all")
     expect(page.locator("#listed-bar b")).to_have_text(f"{n} comments")
+
+
+def test_noise_under_a_title_keeps_its_row_numbers_language_and_columns(visit, server, tmp_path):
+    cells = np.random.default_rng(0).random((120, 12)).round(3)
+    lines = pl.DataFrame(cells, [f"문항{letter}" for letter in "가나다라마바사아자차카타"]).write_csv()
+    (path := tmp_path / "잡음.csv").write_text(f"제목\n\n{lines}", "utf-8")
+    result = moim.analyze(path, n_groups=2)
+    assert result.verdict == "none"
+    result.write(server.home / "noise")
+    page = visit("results/noise/#order=file")
+    expect(page.locator("#comments .facts").first).to_contain_text(f"Row 4문항가 {cells[0, 0]}")
+    assert page.is_visible("#doubt") and "Recommended" not in page.inner_text("body")
+    assert not re.search("높음|낮음|그룹", page.inner_text("body"))
+
+    page.click("[data-tab=report]")
+    expect(page.locator(".live .verdict-none").first).to_be_visible()
+    assert not re.search("Recommended|What sets it apart|높음|낮음|그룹", page.inner_text("body"))
+    page.fill("#search", "0")
+    page.evaluate(KEEP_DOWNLOADS)
+    page.click("#download")
+    assert pl.read_csv(page.evaluate("offered.text()").encode())["row"].to_list() == list(range(4, 124))
+
+    page.set_viewport_size({"width": 390, "height": 800})
+    expect(page.locator("#rows .sideways")).to_be_visible()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    page.set_viewport_size({"width": 700, "height": 1000})  # A4 within its margins
+    page.evaluate(AS_PRINTED)
+    cells = page.locator("#rows tbody tr >> nth=0 >> td:visible")
+    assert cells.count() == 12 + 3 and all(
+        cell.bounding_box()["x"] + cell.bounding_box()["width"] <= 700 for cell in cells.all()
+    )
+    assert "first 50 of 120" in page.inner_text("#listed:visible") and page.is_hidden("#bar")

@@ -44,16 +44,18 @@ def shown_mentions(data: ReportData, level: Level, positions: Array) -> dict[int
     """
     if level.mentions is None:
         return {}
-    mentions, texts = level.mentions.take(positions), _comments(data).gather(positions)
+    # In the mentions' own type, or each search for a quote would first convert all their rows.
+    mentions, texts = level.mentions.take(positions.astype(np.int32)), _comments(data).gather(positions)
     partial = (mentions.start > 0) | (mentions.end < texts.str.len_chars().to_numpy()[mentions.row])
     lines = mentions[np.isin(mentions.row, mentions.row[partial | (mentions.rank > 0)])]
     found: dict[int, list[tuple[int, ...]]] = {}
+    cells = texts.to_list()
     for row, group, start, end in np.column_stack([lines.row, lines.group, lines.start, lines.end]).tolist():
-        found.setdefault(row, []).append((group, *_shown_span(texts[row], start, end)))
+        found.setdefault(row, []).append((group, *shown_span(cells[row], start, end)))
     return found
 
 
-def _shown_span(text: str, start: int, end: int) -> tuple[int, ...]:
+def shown_span(text: str, start: int, end: int) -> tuple[int, ...]:
     """Nothing if the span is the whole comment, lies past the cut, or cuts through something masked."""
     words = text[start:end]
     if not words or words.strip() == text.strip():

@@ -4,6 +4,7 @@ A result stores them as text, and any result can be shown in either language, so
 """
 
 import re
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 
@@ -20,7 +21,7 @@ def for_reader(data: ReportData, lang: str | None) -> tuple[ReportData, Words]:
     """The data as a reader may see it, masked and in one language, and that language's words."""
     data = redact(data)
     words = Words(data, lang)
-    lang, names = words.lang, _Names(data, words.lang)
+    lang, names = words.lang, Names(data.rows.cells, words.lang, is_table=data.rows.text is None)
 
     def group(each: Group) -> Group:
         traits = [
@@ -47,12 +48,12 @@ def for_reader(data: ReportData, lang: str | None) -> tuple[ReportData, Words]:
     ), words
 
 
-def sentence(english: str, lang: str) -> str:
-    """As the language's `[notes]` have it, or else unchanged."""
-    for form, translation in strings(lang)["notes"].items():
+def sentence(english: str, lang: str, more: Mapping[str, str] | None = None) -> str:
+    """As `more` or the language's `[notes]` have it, or else unchanged."""
+    for form, translation in (*(more or {}).items(), *strings(lang)["notes"].items()):
         if found := _pattern(form).fullmatch(english):
             blanks = found.groupdict().items()
-            return str(translation.format(**{k: sentence(v, lang) if k.endswith("_") else v for k, v in blanks}))
+            return str(translation.format(**{k: sentence(v, lang, more) if k.endswith("_") else v for k, v in blanks}))
     return english
 
 
@@ -76,11 +77,11 @@ def _trend(trend: Trend, lang: str) -> Trend:
     return replace(trend, periods=[_period(name, lang) for name in trend.periods], shift=shift)
 
 
-class _Names:
+class Names:
     """Turns the other language's phrases into this one's. Columns, cells and comments' words stay as they are."""
 
-    def __init__(self, data: ReportData, lang: str) -> None:
-        self.cells, self.is_table = data.rows.cells, data.rows.text is None
+    def __init__(self, cells: pl.DataFrame, lang: str, *, is_table: bool) -> None:
+        self.cells, self.is_table = cells, is_table
         self.own, self.other = (
             PHRASES[each] | strings(each)["names"] for each in (lang, "en" if lang == "ko" else "ko")
         )

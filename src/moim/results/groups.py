@@ -93,21 +93,27 @@ def _figures(run: Run, codebook: Codebook) -> list[Group]:
     ]
 
 
+def generated_names(run: Run, codebook: Codebook) -> set[str]:
+    """Those that moim gave, whose own words may be translated."""
+    coded = run.fit and run.fit.diagnostics.quality  # then the draft is of the user's codes
+    drafted = [] if coded else [name for level in codebook.draft.values() for name in level.names]
+    return {*drafted, *run.themes, *(topic.name for topic in codebook.grouping.topics if topic.general)}
+
+
 def groups(run: Run, codebook: Codebook) -> list[Group]:
     """The groups of the codebook's level, then the new themes."""
     topics, figures = codebook.grouping.topics, _figures(run, codebook)
     parents, before, unknown = codebook.parents(), codebook.groups["share"], codebook.uncounted()
     rated = [None] * len(topics) if run.fit else _ratings(codebook, codebook.fitted, len(topics))
     quality = run.fit.diagnostics.quality_in(codebook.grouping) if run.fit else [None] * len(topics)
-    coded = run.fit and run.fit.diagnostics.quality  # then the draft is of the user's codes
-    drafted = set() if coded else {name for level in codebook.draft.values() for name in level.names}
+    generated = generated_names(run, codebook)
     known = [
         replace(
             group,
             **{key: getattr(topic, key) for key in ("number", "name", "stability", "words", "general")},
             parent=parents[i] if parents and run.fit else None,
             quality=quality[i],
-            named_by_user=not topic.general and topic.name not in drafted,
+            named_by_user=topic.name not in generated,
             share_before=None if run.fit or unknown[i] else before[i],
             rating_before=earlier.inside if (earlier := rated[i]) else None,
             trend=replace(group.trend, shift=None, spike=None) if topic.general and group.trend else group.trend,

@@ -22,6 +22,7 @@ from moim.workbench.bench import Bench, Missing
 from moim.workbench.desk import Desk, Stale
 from moim.workbench.downloads import write_download
 from moim.workbench.guard import Guard
+from moim.workbench.overview import overview
 from moim.workbench.reading import Query, Reading
 from moim.workbench.uploads import TooLarge
 from moim.workbench.words import translated
@@ -130,7 +131,7 @@ def report_page(call: Call) -> Response:
 
 
 def state(call: Call) -> Any:
-    return call.desk.state(call.level)
+    return overview(*call.reading(), call.lang)
 
 
 def folder(call: Call) -> Any:
@@ -175,7 +176,7 @@ def edit(call: Call) -> Any:
         arguments["rows"] = reading.find(call.asked()).tolist()
     changed = desk.edit(call.body["action"], arguments, seen=call.body["revision"], level=call.level)
     followers = desk.followers(changed, arguments.get("rows") or [])
-    return {"state": desk.state(call.level), "n_followers": len(followers), "followers": desk.select(followers)}
+    return {"state": state(call), "n_followers": len(followers), "followers": desk.select(followers)}
 
 
 def download(call: Call) -> Response:

@@ -12,16 +12,15 @@ from typing import Any
 import numpy as np
 
 from moim.codebook.codebook import MODEL_FILE, Codebook
-from moim.codebook.edits import Edit
 from moim.core.errors import MoimError
-from moim.core.privacy import mask_contacts
 from moim.core.types import Array
 from moim.pipeline import api
 from moim.results.folder import changed_tables
 from moim.results.result import Result
 from moim.results.run import RUN_FILE, as_written
 from moim.tables.outputs import locked
-from moim.workbench.reading import Reading, prepare
+from moim.workbench.reading import Reading
+from moim.workbench.search import searched
 
 # The public calls that the page may make, with the arguments that it sends.
 EDITS: Mapping[str, Callable[..., object]] = {
@@ -31,7 +30,6 @@ EDITS: Mapping[str, Callable[..., object]] = {
     **{name: getattr(Result, name) for name in ("add", "split", "drop", "move", "reword", "adopt", "undo")},
 }
 _SELECTIONS = 50  # are remembered
-_HISTORY = 200  # edits are listed
 
 
 class Stale(MoimError):
@@ -87,7 +85,8 @@ class Desk:
         with self._lock:
             if not (revision := self._revision) or revision.files != self._files():
                 self._revision = revision = Revision(files=self._files(), result=api.open(self.folder))
-                prepare(revision.result.drafted)
+                if corpus := (run := revision.result.drafted).corpus:  # now, and not in the first search or edit
+                    _ = searched(run), corpus.clauses, corpus.first
             return revision
 
     def reading(self, revision: Revision, level: str | None) -> Reading:
@@ -146,31 +145,3 @@ class Desk:
             if changed := self.changed_in_excel():
                 raise MoimError(f"To take in your changes to {' and '.join(changed)} too, run moim learn.")
             api.learn(self.folder, lang=lang)
-
-    def state(self, level: str | None) -> dict[str, Any]:
-        revision = self.current()
-        reading = self.reading(revision, level)
-        run, model = reading.run, reading.model
-        return {
-            "revision": revision.key,
-            "level": model.level,
-            "levels": {key: sum(not t.general for t in each.topics) for key, each in model.groupings.items()},
-            "verdict": model.verdict,
-            "n_rows": run.totals.n_rows - run.totals.n_empty,
-            "n_corrected": int(reading.corrected.sum()),
-            "has_text": run.corpus is not None,
-            "is_sample": run.is_sample,
-            "files": reading.files,
-            "topics": reading.topics,
-            "parents": [mask_contacts(t.name) for t in (model.coarser() or model.grouping).topics if not t.general],
-            "n_edits": len(model.edits),
-            "edits": [_told(edit, model) for edit in model.edits[-_HISTORY:]],
-        }
-
-
-def _told(edit: Edit, model: Codebook) -> dict[str, Any]:
-    """An edit with its topics by the names that they had then, or else by those that they have now."""
-    cuts = filter(None, (model.groupings.get(edit.level), edit.before.get(edit.level)))
-    names = {topic.number: topic.name for cut in cuts for topic in cut.topics}
-    topics = [mask_contacts(names[number]) for number in edit.groups if number in names]
-    return {"action": edit.action, "topics": topics, "names": list(map(mask_contacts, edit.names))}

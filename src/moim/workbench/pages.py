@@ -7,7 +7,8 @@ from moim.report import assets
 from moim.report.html import page_values, templates
 from moim.results.groups import report_data
 from moim.results.result import Result
-from moim.workbench import uploads
+from moim.workbench.reading import PAGE_ROWS
+from moim.workbench.uploads import MAX_BYTES
 from moim.workbench.words import words
 
 # Of rows on the map: fewer than the file has, since it is drawn anew after edits, and the desk has every row.
@@ -23,7 +24,7 @@ STATIC = {
 def render(template: str, *, root: str, lang: str, name: str = "", has_text: bool = True, **values: Any) -> bytes:
     """`root` is the path that holds the token, and `name` that of the open results."""
     w = words(lang, has_text=has_text)
-    config = {"root": root, "name": name, "words": w, "maxBytes": uploads.MAX_BYTES}
+    config = {"root": root, "name": name, "words": w, "maxBytes": MAX_BYTES, "pageRows": PAGE_ROWS}
     own = {"w": w, "lang": lang, "root": root, "name": name, "has_text": has_text, "config": config}
     return templates("moim.workbench").get_template(template).render(values | own).encode(errors="replace")
 

@@ -1,6 +1,5 @@
 """A result at one moment and level, laid out so that searching and paging all its rows take no time."""
 
-import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import PurePath
@@ -12,18 +11,15 @@ from scipy.spatial import KDTree
 
 from moim.codebook.mentions import Mentions
 from moim.core.errors import MoimError
-from moim.core.privacy import mask_contacts
 from moim.core.types import Array
 from moim.discovery.similar import telling_words
 from moim.features.text.tone import TONES
 from moim.report.redact import redact
-from moim.report.spans import _shown_span as shown_span
+from moim.report.spans import shown_span
 from moim.results.result import Result
-from moim.results.rows import codebook_frame
-from moim.results.run import Run
+from moim.workbench.search import holding, shown_columns
 
 PAGE_ROWS = 30
-_COLUMNS = 12  # are shown beside a comment
 _SUGGESTED = 30  # words
 _NEIGHBOURS = 60  # of a comment on the map, whose topics it may share
 
@@ -49,39 +45,6 @@ class Reading:
         topics = self.model.grouping.numbers
         self.numbers = [*topics, *range(topics[-1] + 1, topics[-1] + 1 + len(self.run.themes))]
 
-    @cached_property
-    def topics(self) -> list[dict[str, Any]]:
-        """With the report's counts, and the new themes last."""
-        model, totals, k = self.model, self.run.totals, len(self.numbers)
-        lines = model.counted(totals.mentions)
-        counts = {name: totals.rows_in(lines[lines.tone == sign], k) for sign, name in TONES.items()}
-        rated = lines[lines.group >= 0]
-        n, stars = (np.bincount(rated.group, totals.ratings[rated.row, moment], k) for moment in (0, 1))
-        parents = dict(codebook_frame(model)["number", "parent"].rows())
-        kin = {  # at each level, the topic that it is part of, or its largest part
-            level: np.array(other.numbers)[model.grouping.overlap(other, model.leaf_sizes).argmax(axis=1)].tolist()
-            for level, other in model.groupings.items()
-        }
-        known: list[dict[str, Any]] = [
-            {key: getattr(topic, key) for key in ("name", "general", "words", "not_words", "description")}
-            | {"kin": {level: numbers[i] for level, numbers in kin.items()}}
-            for i, topic in enumerate(model.grouping.topics)
-        ]
-        return [
-            topic
-            | {name: int(count[i]) for name, count in counts.items()}
-            | {
-                "number": number,
-                "name": mask_contacts(str(topic["name"])),
-                "parent": (parent := parents.get(number)) and mask_contacts(parent),
-                "size": int(sum(count[i] for count in counts.values())),
-                "rating": stars[i] / n[i] if n[i] else None,
-            }
-            for i, (number, topic) in enumerate(
-                zip(self.numbers, [*known, *({"name": name, "new": True} for name in self.run.themes)], strict=True)
-            )
-        ]
-
     def _position(self, topic: int) -> int:
         if topic not in self.numbers:
             raise MoimError(f"There is no group {topic!r}.")
@@ -99,17 +62,14 @@ class Reading:
                 keep = keep & (np.bincount(wanted, minlength=len(keep)) > 0)
         if query.file is not None and (origins := self.run.table.origins) is not None:
             keep = keep & (origins[:, 0] == query.file)
-        if words := unicodedata.normalize("NFC", query.search).lower().split():
-            keep = keep & _holding(self._drafted, words)
+        if query.search.strip():
+            keep = keep & holding(self._drafted, query.search)
         rows = np.flatnonzero(keep & self.corrected if query.corrected else keep)
         if query.order == "newest":
-            days = self.run.column(self.run.roles.date)
-            latest = rows[::-1]
-            return (
-                latest
-                if days is None
-                else latest[days.gather(latest).arg_sort(descending=True, nulls_last=True).to_numpy()]
-            )
+            latest, days = rows[::-1], self.run.column(self.run.roles.date)
+            if days is None:
+                return latest
+            return latest[days.gather(latest).arg_sort(descending=True, nulls_last=True).to_numpy()]
         if query.order == "file" or query.topic is None:
             return rows
         sure = np.zeros(len(keep), np.float32)
@@ -134,7 +94,8 @@ class Reading:
         Those may have left the list or moved in it, so `next` is found from the ones that were not touched.
         """
         found = self.find(query)
-        start = max(0, min(start, len(found) - 1))
+        if not 0 <= start < len(found):  # an edit has shortened the list
+            start = max(len(found) - 1, 0) // PAGE_ROWS * PAGE_ROWS
         rows = found[start : start + PAGE_ROWS] if kept is None else np.array(kept[:PAGE_ROWS])
         places = np.flatnonzero(np.isin(found, rows))
         if kept is not None and query.order in ("typical", "doubtful") and query.topic is not None:
@@ -155,9 +116,8 @@ class Reading:
 
     def shown(self, rows: Array) -> list[dict[str, Any]]:
         """These rows as the report would show them: masked, and without the columns that are left out."""
-        run, roles, lines = self.run, self.run.roles, self.lines.take(rows)
-        others = sorted(set(run.frame.columns) - {roles.text}, key=run.frame.columns.index)
-        frame = run.frame.select(others[:_COLUMNS])[rows] if others else pl.DataFrame()
+        run, lines = self.run, self.lines.take(rows)
+        frame = [cells.gather(rows) for cells in shown_columns(run)]
         texts = run.corpus.cells.gather(rows).to_list() if run.corpus else [None] * len(rows)
         shown: list[dict[str, Any]] = [
             {
@@ -170,9 +130,8 @@ class Reading:
             }
             for i, (row, text) in enumerate(zip(rows.tolist(), texts, strict=True))
         ]
-        for i, group, start, end, tone in np.column_stack(
-            [lines.row, lines.group, lines.start, lines.end, lines.tone]
-        ).tolist():
+        table = np.column_stack([lines.row, lines.group, lines.start, lines.end, lines.tone])
+        for i, group, start, end, tone in table.tolist():
             if group >= 0:
                 span = shown_span(texts[i], start, end) if texts[i] else ()
                 shown[i]["mentions"].append({"topic": self.numbers[group], "tone": TONES[tone], "span": span})
@@ -181,12 +140,8 @@ class Reading:
     @cached_property
     def files(self) -> list[str]:
         """Their names, if the rows are known to come from several."""
-        table = self.run.table
-        return (
-            [redact(PurePath(file).name) for file in table.files]
-            if table.files[1:] and table.origins is not None
-            else []
-        )
+        names = [redact(PurePath(file).name) for file in self.run.table.files]
+        return names if len(names) > 1 and self.run.table.origins is not None else []
 
     def _origin(self, row: int) -> dict[str, Any]:
         """The row's number as Excel shows it, and its file."""
@@ -220,35 +175,6 @@ class Reading:
             return key
 
         return np.flatnonzero(keys(self) != keys(before))
-
-
-def prepare(run: Run) -> None:
-    """Do on opening what would slow the first search and the first edit of comments. `run` is as drafted."""
-    if run.corpus:
-        _ = _searched(run), run.corpus.clauses, run.corpus.first
-
-
-def _searched(run: Run) -> pl.Series:
-    """In lower case: the distinct masked comments, or all the shown cells of each of a table's rows."""
-    if "searched" not in run.cache:
-        columns = [pl.Series(run.corpus.texts, dtype=pl.String)] if run.corpus else list(map(_masked, run.frame))
-        joined = pl.DataFrame(columns).select(pl.concat_str(pl.all(), separator="\n", ignore_nulls=True))
-        run.cache["searched"] = joined.to_series().str.to_lowercase()
-    return pl.Series(run.cache["searched"])
-
-
-def _holding(run: Run, words: list[str]) -> Array:
-    """Which rows hold all the words."""
-    hits = np.all([_searched(run).str.contains(word, literal=True).to_numpy() for word in words], axis=0)
-    return np.asarray(np.append(hits, False)[run.corpus.inverse] if run.corpus else hits)
-
-
-def _masked(cells: pl.Series) -> pl.Series:
-    texts = cells.cast(pl.String)
-    if cells.dtype != pl.String:
-        return texts
-    distinct = texts.drop_nulls().unique()
-    return texts.replace(distinct, redact(distinct.to_list()))
 
 
 def _cell(value: object) -> str:

@@ -1,6 +1,5 @@
 """The workbench's words, and the library's messages, in Korean and English."""
 
-import re
 import tomllib
 from functools import cache
 from importlib.resources import files
@@ -23,10 +22,4 @@ def words(lang: str, *, has_text: bool = True) -> dict[str, Any]:
 
 def translated(message: str, lang: str) -> str:
     """A stage, notice or error of the library's. One that the language's file lacks stays as the command says it."""
-    for form, own in strings(lang)["messages"].items():
-        pieces = enumerate(re.split(r"\{(\w*)\}", form))
-        if found := re.fullmatch("".join(f"(?P<{p}>.+?)" if i % 2 else re.escape(p) for i, p in pieces), message):
-            return str(
-                own.format(**{k: translated(v, lang) if k.endswith("_") else v for k, v in found.groupdict().items()})
-            )
-    return sentence(message, lang)
+    return sentence(message, lang, strings(lang)["messages"])

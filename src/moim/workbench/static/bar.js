@@ -21,7 +21,10 @@ subscribe(() => {
   for (const node of $$("#append, [data-file^=rows], [data-file^=mentions]")) node.hidden = isSample;
 });
 
-$("[data-tab=report]").addEventListener("click", () => view.tab === "report" || toast(say("preparing_report"), [], "waiting"));
+$("[data-tab=report]").addEventListener(
+  "click",
+  () => view.tab === "report" || toast(say("preparing_report"), [], "waiting"),
+);
 
 $("#undo").onclick = undo;
 addEventListener("keydown", (event) => {
@@ -34,7 +37,12 @@ addEventListener("keydown", (event) => {
 $("#saved").onclick = () => {
   const { edits, n_edits: start } = store.state;
   const lines = edits.map((edit) => element("li", {}, described(edit))).reverse();
-  ask(say("history"), [element("ol", { className: "history", reversed: true, start }, ...lines)], say("undo_last"), undo);
+  ask(
+    say("history"),
+    [element("ol", { className: "history", reversed: true, start }, ...lines)],
+    say("undo_last"),
+    undo,
+  );
 };
 
 $("#append").onclick = () => chooseFiles(config.name);
@@ -56,7 +64,11 @@ $("#files").ontoggle = async ({ newState }) => {
   if (newState !== "open") return;
   const { path, behind, changed } = await request("GET", `${here}folder`);
   $("#folder span").textContent = path;
-  $("#folder p").textContent = changed.length ? say("folder_changed", { names: changed.join(", ") }) : behind ? say("folder_behind") : "";
+  $("#folder p").textContent = changed.length
+    ? say("folder_changed", { names: changed.join(", ") })
+    : behind
+      ? say("folder_behind")
+      : "";
   $("#folder button").hidden = !behind && !changed.length;
 };
 

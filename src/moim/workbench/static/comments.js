@@ -4,10 +4,10 @@ import { $, $$, element } from "../report/dom.js";
 import { button } from "./dialogs.js";
 import { addTopic, pickTopic, split } from "./forms.js";
 import { facts, marked } from "./marks.js";
-import { request, say } from "./server.js";
+import { config, request, say } from "./server.js";
 import { announce, asked, edit, here, look, NO_FILTER, refresh, store, subscribe, topicOf, view } from "./store.js";
 
-const PAGE_ROWS = 30;
+const PAGE_ROWS = config.pageRows;
 const TONES = ["negative", "neutral", "positive"];
 const TYPING_MS = 150;
 
@@ -16,8 +16,12 @@ let ticked = new Set(); // rows, or "listed" for those of every page
 let [turn, typing] = [0, 0];
 
 // Similar comments follow a correction of a few. A long list is a selection of its own, and says all that is meant.
-export async function correct(rows, change, n = rows.length) {
-  const answer = await edit("correct", { rows, similar: rows !== "listed", ...change }, { cause: rows === "listed" ? "state" : "rows" });
+async function correct(rows, change, n = rows.length) {
+  const answer = await edit(
+    "correct",
+    { rows, similar: rows !== "listed", ...change },
+    { cause: rows === "listed" ? "state" : "rows" },
+  );
   const alone = async () => {
     await edit("undo", {}, { cause: "rows" });
     await correct(rows, { ...change, similar: false });
@@ -38,24 +42,39 @@ function chip(row, mention) {
   const had = row.mentions.map((each) => each.topic).filter((number) => !topicOf(number).new);
   const others = had.filter((number) => number !== topic.number);
   // Only a whole new list of topics takes a comment out of a theme.
-  const instead = (...added) => (topic.new ? { topics: [...added, ...others] } : { remove: [topic.number], add: added });
+  const instead = (...added) =>
+    topic.new ? { topics: [...added, ...others] } : { remove: [topic.number], add: added };
   const onchange = ({ target }) => correct(rows, { tones: [[topic.number, target.value]] });
-  const tone = element("select", { onchange, ariaLabel: say("tone") }, ...TONES.map((each) => new Option(say(each), each, false, each === mention.tone)));
-  const [text, lit] = [(event) => event.target.closest("li").querySelector(".text"), () => [mention]];
+  const tone = element(
+    "select",
+    { onchange, ariaLabel: say("tone") },
+    ...TONES.map((each) => new Option(say(each), each, false, each === mention.tone)),
+  );
+  const text = (event) => event.target.closest("li").querySelector(".text");
   return element(
     "span",
     {
       className: `chip ${mention.tone}`,
-      onpointerenter: (event) => text(event).replaceChildren(...marked(row.text, lit(), view.search)),
+      onpointerenter: (event) => text(event).replaceChildren(...marked(row.text, [mention], view.search)),
       onpointerleave: (event) => text(event).replaceChildren(...markedText(row)),
     },
     button(topic.name, ({ target }) => give(target, rows, 1, instead, had), { title: say("replace_topic") }),
     topic.new ? "" : tone,
-    topic.general ? "" : button("✕", () => correct(rows, instead()), { ariaLabel: say("remove_topic", topic), title: say("remove_topic", topic) }),
+    topic.general
+      ? ""
+      : button("✕", () => correct(rows, instead()), {
+          ariaLabel: say("remove_topic", topic),
+          title: say("remove_topic", topic),
+        }),
   );
 }
 
-const markedText = (row) => marked(row.text, row.mentions.filter(({ topic }) => ["", String(topic)].includes(view.topic)), view.search);
+const markedText = (row) =>
+  marked(
+    row.text,
+    row.mentions.filter(({ topic }) => ["", String(topic)].includes(view.topic)),
+    view.search,
+  );
 
 function line(row) {
   const className = row.matches ? "" : "left";
@@ -69,12 +88,19 @@ function line(row) {
     showTicks();
   };
   const had = row.mentions.map(({ topic }) => topic);
-  const more = button(`+ ${say("topic")}`, ({ target }) => give(target, [row.row], 1, (topic) => ({ add: [topic] }), had), { className: "more" });
+  const more = button(
+    `+ ${say("topic")}`,
+    ({ target }) => give(target, [row.row], 1, (topic) => ({ add: [topic] }), had),
+    { className: "more" },
+  );
   return element(
-    "li", { className },
+    "li",
+    { className },
     element("input", { type: "checkbox", value: row.row, onchange, ariaLabel: say("row_n", row) }),
     element(
-      "div", {}, element("p", { className: "text" }, ...markedText(row)),
+      "div",
+      {},
+      element("p", { className: "text" }, ...markedText(row)),
       element("div", { className: "chips" }, ...row.mentions.map((mention) => chip(row, mention)), more, facts(row)),
     ),
   );
@@ -85,35 +111,51 @@ function together() {
   const topic = topicOf(view.topic);
   const from = topic && !topic.new && !topic.general ? [topic.number] : [];
   const moved = (number) => (topic?.new ? { topics: [number] } : { add: [number], remove: from });
-  const onchange = ({ target }) => correct(rows, from.length ? { tones: [[topic.number, target.value]] } : { tone: target.value }, n);
+  const onchange = ({ target }) =>
+    correct(rows, from.length ? { tones: [[topic.number, target.value]] } : { tone: target.value }, n);
   return [
     element("b", {}, say("ticked", { n })),
-    n < page.total ? button(say("tick_all", { n: page.total }), () => ((ticked = "listed"), showTicks()), { className: "link" }) : "",
+    n < page.total
+      ? button(say("tick_all", { n: page.total }), () => ((ticked = "listed"), showTicks()), { className: "link" })
+      : "",
     topic ? button(say("move_rows"), ({ target }) => give(target, rows, n, moved, from)) : "",
     button(say("add_to_rows"), ({ target }) => give(target, rows, n, (number) => ({ add: [number] }), from)),
     from.length ? button(say("remove_rows"), () => correct(rows, { remove: from }, n)) : "",
-    element("select", { onchange, ariaLabel: say("tone") }, element("option", { hidden: true }, say("set_tone")), ...TONES.map((each) => new Option(say(each), each))),
+    element(
+      "select",
+      { onchange, ariaLabel: say("tone") },
+      element("option", { hidden: true }, say("set_tone")),
+      ...TONES.map((each) => new Option(say(each), each)),
+    ),
     button(say("make_topic"), () => addTopic({ rows, n })),
     button("✕", () => ((ticked = new Set()), showTicks()), { ariaLabel: say("untick"), className: "quiet" }),
   ];
 }
 
+// What the search or the lasso has found can be split off its topic, or become a new one.
+function offer(topic, search) {
+  if (!store.state.has_text || !page.total || !(search || view.rows)) return "";
+  const [properties, isSpecific] = [{ id: "make-topic", className: "primary" }, topic && !topic.general];
+  if (isSpecific && !topic.new && !view.rows) return button(say("split_off"), () => split(topic), properties);
+  // Where more than the search narrows the list, its words would bring in comments that are not listed.
+  const words = isSpecific || view.rows || view.tone || view.file ? "" : search.split(/\s+/).join("+");
+  const chosen = { rows: "listed", n: page.total, name: search, words };
+  return button(say("make_topic_of", chosen), () => addTopic(chosen), properties);
+}
+
 function summary() {
-  const [topic, search] = [topicOf(view.topic), view.search.trim()];
-  const filter = (title, changes) => element("span", { className: "chip" }, element("span", {}, title), button("✕", () => look(changes), { ariaLabel: say("clear") }));
-  const canMake = store.state.has_text && page.total && (search || view.rows);
-  // Within a topic or a lasso, the words alone would bring in comments that are not listed.
-  const words = view.rows || view.tone || view.file || (topic && !topic.general) ? "" : search.split(/\s+/).join("+");
-  const { n_corrected: n } = store.state;
+  const [topic, search, n] = [topicOf(view.topic), view.search.trim(), store.state.n_corrected];
+  const clear = (changes) => button("✕", () => look(changes), { ariaLabel: say("clear") });
+  const filter = (key, changes) =>
+    element("span", { className: "chip" }, element("span", {}, say(key)), clear(changes));
+  const link = (title, changes) => button(title, () => look(changes), { className: "link" });
   return [
     element("b", {}, say("n_rows", { n: page.total })),
-    view.rows ? filter(say(`rows_${view.why || "lasso"}`), { rows: "", why: "" }) : "",
-    view.corrected ? filter(say("only_checked"), { corrected: "" }) : "",
-    search && topic ? button(say("search_all"), () => look({ topic: "" }), { className: "link" }) : "",
-    canMake && search && topic && !topic.new && !topic.general
-      ? button(say("split_off"), () => split(topic), { id: "make-topic", className: "primary" })
-      : canMake ? button(say("make_topic_of", { n: page.total }), () => addTopic({ rows: "listed", n: page.total, name: search, words }), { id: "make-topic", className: "primary" }) : "",
-    n && !topic && !view.corrected && !canMake ? button(say("show_checked", { n }), () => look({ corrected: 1 }), { className: "link" }) : "",
+    view.rows && filter(`rows_${view.why || "lasso"}`, { rows: "", why: "" }),
+    view.corrected && filter("only_checked", { corrected: "" }),
+    search && topic ? link(say("search_all"), { topic: "" }) : "",
+    n && !topic && !view.corrected ? link(say("show_checked", { n }), { corrected: 1 }) : "",
+    offer(topic, search),
   ];
 }
 
@@ -127,22 +169,35 @@ function showTicks() {
 
 function showPager() {
   const { total, start, next, rows } = page;
-  const go = (title, to, enabled, id) => button(title, () => look({ start: Math.max(0, to) }), { disabled: !enabled, id });
+  const go = (title, to, enabled, id) =>
+    button(title, () => look({ start: Math.max(0, to) }), { disabled: !enabled, id });
   const number = element("input", {
-    type: "number", min: 1, value: Math.ceil(start / PAGE_ROWS) + 1, ariaLabel: say("page"),
-    onchange: ({ target }) => look({ start: Math.max(0, Math.min(Math.floor(target.value), Math.ceil(total / PAGE_ROWS)) - 1) * PAGE_ROWS }),
+    type: "number",
+    min: 1,
+    value: Math.ceil(start / PAGE_ROWS) + 1,
+    ariaLabel: say("page"),
+    onchange: ({ target }) =>
+      look({ start: Math.max(0, Math.min(Math.floor(target.value), Math.ceil(total / PAGE_ROWS)) - 1) * PAGE_ROWS }),
   });
   $("#pager").hidden = start === 0 && next >= total && rows.length > 0;
-  $("#pager").replaceChildren(...(rows.length ? [
-    go(`← ${say("previous")}`, start - PAGE_ROWS, start > 0, "previous"),
-    element("span", {}, number, ` / ${Math.ceil(total / PAGE_ROWS).toLocaleString("en-US")}`),
-    go(`${say("next")} →`, next, next < total, "next"),
-  ] : [say("no_match")]));
+  $("#pager").replaceChildren(
+    ...(rows.length
+      ? [
+          go(`← ${say("previous")}`, start - PAGE_ROWS, start > 0, "previous"),
+          element("span", {}, number, ` / ${Math.ceil(total / PAGE_ROWS).toLocaleString("en-US")}`),
+          go(`${say("next")} →`, next, next < total, "next"),
+        ]
+      : [say("no_match")]),
+  );
 }
 
 async function load(keep) {
   const mine = ++turn;
-  const query = { ...asked(), revision: store.state.revision, keep: keep ? page.rows.map(({ row }) => row).join() : "" };
+  const query = {
+    ...asked(),
+    revision: store.state.revision,
+    keep: keep ? page.rows.map(({ row }) => row).join() : "",
+  };
   const answer = await request("GET", `${here}comments`, query).catch((error) => {
     if (mine !== turn) return null;
     if (error.status === 409) return refresh();
@@ -158,7 +213,8 @@ async function load(keep) {
   showTicks();
   showPager();
   $("#comments").ariaBusy = false;
-  if (view.make) { // the report sent the reader here to make a topic of these
+  // The report has sent the reader here to make a topic of these.
+  if (view.make) {
     look({ make: "" }, "busy");
     $("#make-topic")?.click();
   }
@@ -175,7 +231,10 @@ subscribe(async (cause) => {
   $("#order").value = view.order || "typical";
   $("#comments").ariaBusy = true;
   await load(cause === "rows");
-  if (cause === "view") for (const node of [$("#pane"), document.scrollingElement]) node.scrollTop = view.start ? Math.min(node.scrollTop, $("#topic").offsetHeight) : 0;
+  if (cause !== "view") return;
+  // A further page opens at its first comment, and anything else at the heading.
+  const top = view.start ? $("#topic").offsetHeight : 0;
+  for (const node of [$("#pane"), document.scrollingElement]) node.scrollTop = Math.min(node.scrollTop, top);
 });
 
 $("#find").oninput = ({ target }) => {
@@ -183,7 +242,7 @@ $("#find").oninput = ({ target }) => {
   view.search = target.value;
   typing = setTimeout(look, TYPING_MS, {});
 };
-for (const [id, key] of [["tones", "tone"], ["file", "file"], ["order", "order"]]) $(`#${id}`).onchange = ({ target }) => look({ [key]: target.value });
+for (const node of $$("#tones, #file, #order")) node.onchange = ({ target }) => look({ [target.name]: target.value });
 $("#tick-page")?.addEventListener("change", ({ target }) => {
   ticked = new Set(target.checked ? page.rows.map(({ row }) => row) : []);
   showTicks();

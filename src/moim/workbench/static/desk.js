@@ -8,10 +8,13 @@ import { lookAtAddress, subscribe, view } from "./store.js";
 import "./topic.js";
 import "./topics.js";
 
-subscribe(() => {
-  $("#fix").hidden = view.tab === "review";
-  if ($("#review")) $("#review").hidden = view.tab !== "review";
-}, { first: true });
+subscribe(
+  () => {
+    $("#fix").hidden = view.tab === "review";
+    if ($("#review")) $("#review").hidden = view.tab !== "review";
+  },
+  { first: true },
+);
 
 addEventListener("hashchange", lookAtAddress);
 lookAtAddress();

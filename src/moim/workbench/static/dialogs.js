@@ -5,7 +5,8 @@ import { say } from "./server.js";
 
 const TOAST_SECONDS = 10;
 
-export const button = (text, onclick, properties = {}) => element("button", { type: "button", onclick, ...properties }, text);
+export const button = (text, onclick, properties = {}) =>
+  element("button", { type: "button", onclick, ...properties }, text);
 
 // Enter also ends a Hangul syllable, and that press must do nothing else.
 export const isEnter = (event) => event.key === "Enter" && !event.isComposing && event.keyCode !== 229;
@@ -25,7 +26,7 @@ addEventListener("pageshow", () => toast("")); // the Back button restores a pag
 
 // Whatever fails outside a form is said here, so no handler needs to catch.
 addEventListener("unhandledrejection", (event) => {
-  event.preventDefault();
+  if (event.reason.name === "Error") event.preventDefault(); // a fault of the script's own also goes to the console
   if ($("#gone").hidden) toast(event.reason.message, [], "failed");
 });
 
@@ -45,7 +46,9 @@ export function choice(type, name, value, title, checked = false, note = "") {
 export function ask(title, fields, verb, submit) {
   const [dialog, form, go] = [$("#ask"), $("#ask form"), $("#ask [type=submit]")];
   $("#ask h2").textContent = title;
-  $("#ask .fields").replaceChildren(...fields.map((each) => (each.nodeType ? each : element("p", { className: "hint" }, each))));
+  $("#ask .fields").replaceChildren(
+    ...fields.map((each) => (each.nodeType ? each : element("p", { className: "hint" }, each))),
+  );
   $("#ask .error").textContent = "";
   Object.assign(go, { textContent: verb, disabled: !submit });
   form.onsubmit = async (event) => {
@@ -81,17 +84,23 @@ export function pick(anchor, options, { placeholder, create }) {
       shown = [...new Set([...found((option) => option.name), ...found((option) => option.words?.join("\n") ?? "")])];
       if (create && name && !options.some((option) => option.name === name)) shown.push({ name, fresh: true });
       at = clamp(at, 0, shown.length - 1);
-      list.replaceChildren(...shown.map((option, i) => element(
-        "li", { id: `option-${i}`, role: "option", ariaSelected: i === at, onclick: () => end(option) },
-        element("span", {}, option.fresh ? say(create, option) : option.name), element("small", {}, option.size?.toLocaleString("en-US") ?? ""),
-      )));
+      list.replaceChildren(
+        ...shown.map((option, i) =>
+          element(
+            "li",
+            { id: `option-${i}`, role: "option", ariaSelected: i === at, onclick: () => end(option) },
+            element("span", {}, option.fresh ? say(create, option) : option.name),
+            element("small", {}, option.size?.toLocaleString("en-US") ?? ""),
+          ),
+        ),
+      );
       input.setAttribute("aria-activedescendant", `option-${at}`);
       list.children[at]?.scrollIntoView({ block: "nearest" });
     }
     Object.assign(input, { value: "", placeholder, ariaLabel: placeholder, oninput: () => ((at = 0), show()) });
     input.onkeydown = (event) => {
       const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
-      if (step) (at += step), show();
+      if (step) ((at += step), show());
       else if (event.key === "Escape" && !event.isComposing) end(null);
       else if (isEnter(event) && shown[at]) end(shown[at]);
       else return;

@@ -7,7 +7,10 @@ import { config, request, say } from "./server.js";
 
 // Only one column can have each of these roles.
 const SINGLE = ["text", "date", "rating", "label", "coded"];
-const ROLES = { comments: ["text", "date", "rating", "by", "coded", "unused"], table: ["feature", "text", "date", "by", "label", "unused"] };
+const ROLES = {
+  comments: ["text", "date", "rating", "by", "coded", "unused"],
+  table: ["feature", "text", "date", "by", "label", "unused"],
+};
 
 let form = null; // as the server takes it
 let seen = null; // its last preview
@@ -41,7 +44,11 @@ function setRole(options, name, role) {
   for (const key of SINGLE) if (options[key] === name) delete options[key];
   const others = (names = []) => names.filter((other) => other !== name);
   const features = options.columns?.length || role === "feature" ? seen.features : [];
-  Object.assign(options, { by: others(options.by), exclude: others(options.exclude), columns: role === "text" ? [] : others(features) });
+  Object.assign(options, {
+    by: others(options.by),
+    exclude: others(options.exclude),
+    columns: role === "text" ? [] : others(features),
+  });
   if (SINGLE.includes(role)) options[role] = name;
   else options[{ by: "by", unused: "exclude", feature: "columns" }[role]]?.push(name);
 }
@@ -51,17 +58,29 @@ function heading(column, roles) {
   const options = [...new Set([column.role, ...roles, ...(isChosen ? ["auto"] : [])])];
   const onchange = ({ target }) => change((each) => setRole(each, column.name, target.value));
   const select = element(
-    "select", { onchange, ariaLabel: column.title, disabled: Boolean(form.onto) },
+    "select",
+    { onchange, ariaLabel: column.title, disabled: Boolean(form.onto) },
     ...options.map((role) => new Option(say(`role_${role}`), role)),
   );
   const why = column.role === "unused" && !isChosen ? say(`code_${column.reason}`) : "";
-  return element("th", { className: `is-${column.role}` }, element("b", {}, column.title), select, element("small", {}, why));
+  return element(
+    "th",
+    { className: `is-${column.role}` },
+    element("b", {}, column.title),
+    select,
+    element("small", {}, why),
+  );
 }
 
 function show() {
   const { columns = [], notes = [], sheets = [], codes = null } = seen ?? {};
   const hasText = columns.some((column) => column.role === "text");
-  const line = (i) => element("tr", {}, ...columns.map(({ role, cells }) => element("td", { className: `is-${role}` }, element("span", {}, cells[i]))));
+  const line = (i) =>
+    element(
+      "tr",
+      {},
+      ...columns.map(({ role, cells }) => element("td", { className: `is-${role}` }, element("span", {}, cells[i]))),
+    );
   const headings = columns.map((column) => heading(column, hasText ? ROLES.comments : ROLES.table));
   const focused = $$("#preview select").indexOf(document.activeElement);
   $("#preview").replaceChildren(element("tr", {}, ...headings), ...(columns[0]?.cells.map((_, i) => line(i)) ?? []));
@@ -70,13 +89,16 @@ function show() {
   $("#intake-size").textContent = seen ? say(plan, { n: seen.n_rows, name: form.onto }) : "";
   const cut = seen?.n_columns > columns.length ? [say("more_columns", { n: seen.n_columns - columns.length })] : [];
   $("#intake-notes").replaceChildren(...[...notes, ...cut].map((note) => element("li", {}, note)));
-  if (sheets.length) $("[name=sheet]").replaceChildren(new Option(say("auto"), ""), ...sheets.map((sheet) => new Option(sheet)));
+  if (sheets.length)
+    $("[name=sheet]").replaceChildren(new Option(say("auto"), ""), ...sheets.map((sheet) => new Option(sheet)));
   $("#sheet-option").hidden = $("[name=sheet]").length < 3;
   for (const input of $$("#intake-options [name]")) input.value = form.options[input.name] ?? "";
   $("#codebook-option").hidden = Boolean(form.onto) || !(hasText || form.codebook);
   $("#groups-option").hidden = Boolean(form.onto);
   $("#add-codebook").textContent = say(form.codebook ? "remove_codebook" : "add_codebook");
-  $("#codes").textContent = codes ? say("codes", { n: codes.length, names: codes.slice(0, 4).join(", ") }) : say("codebook_help");
+  $("#codes").textContent = codes
+    ? say("codes", { n: codes.length, names: codes.slice(0, 4).join(", ") })
+    : say("codebook_help");
   $("#run").disabled = !seen;
 }
 
@@ -107,18 +129,21 @@ export const chooseFiles = (onto) => choose($("#chooser"), (files) => take(files
 
 $("#add-codebook").onclick = () => {
   if (form.codebook) return change(() => delete form.codebook);
-  choose($("#codebook-option input"), ([file]) => change(async () => {
-    if (form.files.includes(file.name)) throw new Error(say("same_name"));
-    form.codebook = await upload(file);
-  }));
+  choose($("#codebook-option input"), ([file]) =>
+    change(async () => {
+      if (form.files.includes(file.name)) throw new Error(say("same_name"));
+      form.codebook = await upload(file);
+    }),
+  );
 };
 
 for (const input of $$("#intake-options [name]")) {
-  input.onchange = () => change((options) => {
-    // Read in another way, the file may have other columns.
-    if (input.name !== "n_groups") for (const key of [...SINGLE, "by", "exclude", "columns"]) delete options[key];
-    options[input.name] = input.value === "" ? null : input.type === "number" ? Number(input.value) : input.value;
-  }, false);
+  input.onchange = () =>
+    change((options) => {
+      // Read in another way, the file may have other columns.
+      if (input.name !== "n_groups") for (const key of [...SINGLE, "by", "exclude", "columns"]) delete options[key];
+      options[input.name] = input.value === "" ? null : input.type === "number" ? Number(input.value) : input.value;
+    }, false);
 }
 
 $("#run").onclick = () => run(form).catch((error) => ($("#intake .error").textContent = error.message));

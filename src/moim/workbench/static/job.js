@@ -9,7 +9,10 @@ const isActive = (job) => ["running", "writing"].includes(job.state);
 
 function show(job) {
   const [active, seconds] = [isActive(job), String(job.seconds % 60).padStart(2, "0")];
-  $("#job h2").textContent = say(active ? `doing_${job.call}` : job.state === "done" ? `done_${job.call}` : "run_failed", job);
+  $("#job h2").textContent = say(
+    active ? `doing_${job.call}` : job.state === "done" ? `done_${job.call}` : "run_failed",
+    job,
+  );
   $("#job").className = job.state;
   $("#stages").replaceChildren(...job.stages.map((stage) => element("li", {}, stage)));
   $("#notices").replaceChildren(...job.notices.map((notice) => element("li", {}, notice)));
@@ -30,7 +33,8 @@ async function follow(job) {
     $("#job").close();
     throw error;
   }
-  const open = () => (location.pathname === folderOf(job.name) ? location.reload() : location.assign(folderOf(job.name)));
+  const open = () =>
+    location.pathname === folderOf(job.name) ? location.reload() : location.assign(folderOf(job.name));
   $("#job-close").onclick = job.state === "done" ? open : () => $("#job").close();
   if (job.state === "cancelled") $("#job").close();
   // What was left out of a month, or taken in from Excel, should be read first.

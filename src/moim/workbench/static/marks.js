@@ -4,7 +4,11 @@ import { element } from "../report/dom.js";
 import { say } from "./server.js";
 
 function found(text, search) {
-  const words = search.normalize("NFC").split(/\s+/).filter(Boolean).map((word) => word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&"));
+  const words = search
+    .normalize("NFC")
+    .split(/\s+/)
+    .filter(Boolean)
+    .map((word) => word.replace(/[.*+?^${}()|[\]\\]/g, "\\$&"));
   const pieces = words.length ? text.normalize("NFC").split(new RegExp(`(${words.join("|")})`, "i")) : [text];
   return pieces.map((piece, i) => (i % 2 ? element("mark", {}, piece) : piece));
 }
@@ -23,5 +27,11 @@ export function marked(text, mentions, search = "") {
 export function facts(row, search = "") {
   const cell = ([name, value]) => element("span", {}, `${name} `, element("b", {}, ...found(value, search)));
   const checked = row.corrected ? element("span", { className: "tag checked" }, `✓ ${say("checked")}`) : "";
-  return element("p", { className: "facts" }, element("span", {}, row.file ? `${row.file} · ` : "", say("row_n", { number: String(row.number) })), ...row.cells.map(cell), checked);
+  return element(
+    "p",
+    { className: "facts" },
+    element("span", {}, row.file ? `${row.file} · ` : "", say("row_n", { number: String(row.number) })),
+    ...row.cells.map(cell),
+    checked,
+  );
 }

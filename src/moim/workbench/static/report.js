@@ -15,7 +15,9 @@ async function chosenRows() {
   const inside = new Set(isSample || state.filter === null ? state.lasso : selection.rows);
   if (!inside.size) return "";
   const positions = (wanted) => data.positions.filter((_, row) => inside.has(row) === wanted);
-  return (await request("POST", `${here}lasso`, {}, { inside: positions(true), outside: positions(false), view: state.view })).rows;
+  return (
+    await request("POST", `${here}lasso`, {}, { inside: positions(true), outside: positions(false), view: state.view })
+  ).rows;
 }
 
 async function toDesk(make) {
@@ -23,9 +25,9 @@ async function toDesk(make) {
   location.assign(`${here}#${parameters({ ...choice, make })}`);
 }
 
-const make = button(say("make_topic"), () => toDesk(1), { id: "lasso-topic", className: "primary" });
-$("#download").before(button(say("read_all"), () => toDesk(), { id: "read-all" }), make);
-$("#download").className = "";
+const make = button(say("make_topic"), () => toDesk(1), { id: "lasso-topic" });
+$("#clear").before(make);
+$("#download").before(button(say("read_all"), () => toDesk(), { id: "read-all" }));
 
 followChoice((changed) => {
   make.hidden = !store.state?.has_text || !(state.lasso || state.query.trim()) || !selection.rows.length;

@@ -29,9 +29,21 @@ async function load() {
   if (mine !== turn) return;
   const real = realTopics().map(({ number }) => number);
   const had = row.mentions.filter(({ topic }) => real.includes(topic));
-  const others = [...new Set([...row.likely, ...real])].filter((topic) => real.includes(topic) && !had.some((each) => each.topic === topic));
-  const lines = [...had.map((each) => ({ ...each, on: true, was: each.tone })), ...others.map(unticked)].slice(0, Math.max(OFFERED, had.length));
-  card = { row, lines, cursor: Math.max(0, lines.findIndex(({ topic, on }) => on && topic === queue[at].group)) };
+  const others = [...new Set([...row.likely, ...real])].filter(
+    (topic) => real.includes(topic) && !had.some((each) => each.topic === topic),
+  );
+  const lines = [...had.map((each) => ({ ...each, on: true, was: each.tone })), ...others.map(unticked)].slice(
+    0,
+    Math.max(OFFERED, had.length),
+  );
+  card = {
+    row,
+    lines,
+    cursor: Math.max(
+      0,
+      lines.findIndex(({ topic, on }) => on && topic === queue[at].group),
+    ),
+  };
   show();
 }
 
@@ -46,10 +58,20 @@ function set(cursor, changes) {
 const toggle = (i) => card.lines[i] && set(i, { on: !card.lines[i].on });
 
 function line({ topic, on, tone }, i) {
-  const toned = (each) => button(say(each), () => set(i, { on: true, tone: each }), { className: each, ariaPressed: tone === each, tabIndex: -1 });
+  const toned = (each) =>
+    button(say(each), () => set(i, { on: true, tone: each }), {
+      className: each,
+      ariaPressed: tone === each,
+      tabIndex: -1,
+    });
   const name = button("", () => toggle(i), { role: "checkbox", ariaChecked: on, tabIndex: -1 });
   name.append(element("kbd", {}, i < OFFERED ? i + 1 : ""), element("span", {}, topicOf(topic).name));
-  return element("li", { ariaCurrent: i === card.cursor }, name, on ? element("span", { className: "toned" }, ...Object.values(TONE_KEYS).map(toned)) : "");
+  return element(
+    "li",
+    { ariaCurrent: i === card.cursor },
+    name,
+    on ? element("span", { className: "toned" }, ...Object.values(TONE_KEYS).map(toned)) : "",
+  );
 }
 
 function show() {
@@ -63,11 +85,15 @@ function show() {
     facts(row),
     element("ul", {}, ...lines.map(line)),
     element(
-      "footer", {},
+      "footer",
+      {},
       button(say("key_find"), find, { id: "find-topic" }),
       button(`← ${say("back")}`, () => go(-1), { disabled: at === 0 }),
       button(`${say("skip")} →`, () => go(1)),
-      button(say(isChanged ? "save_next" : lines.some(({ on }) => on) ? "right_next" : "none_next"), save, { className: "primary", id: "confirm" }),
+      button(say(isChanged ? "save_next" : lines.some(({ on }) => on) ? "right_next" : "none_next"), save, {
+        className: "primary",
+        id: "confirm",
+      }),
     ),
   );
   $("#card").focus({ preventScroll: true });
@@ -83,7 +109,10 @@ async function find() {
   if (!topic || !card) return;
   if (topic.fresh) return addTopic({ rows: [card.row.row], n: 1, name: topic.name });
   if (!card.lines.some((each) => each.topic === topic.number)) card.lines.push(unticked(topic.number));
-  set(card.lines.findIndex((each) => each.topic === topic.number), { on: true });
+  set(
+    card.lines.findIndex((each) => each.topic === topic.number),
+    { on: true },
+  );
 }
 
 async function save() {
@@ -114,7 +143,15 @@ const KEYS = {
 };
 
 addEventListener("keydown", (event) => {
-  if (view.tab !== "review" || $("dialog[open]") || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (
+    view.tab !== "review" ||
+    $("dialog[open]") ||
+    event.defaultPrevented ||
+    event.ctrlKey ||
+    event.metaKey ||
+    event.altKey
+  )
+    return;
   if (["Enter", "Space"].includes(event.code) && event.target.matches("button, a")) return;
   const [digit, tone] = [event.code.match(/^(?:Digit|Numpad)([1-9])$/)?.[1], TONE_KEYS[event.code]];
   const action = digit ? () => toggle(digit - 1) : tone ? () => set(card.cursor, { on: true, tone }) : KEYS[event.code];

@@ -24,7 +24,9 @@ export async function send(method, path, query = {}, body = undefined) {
   $("#gone").hidden = response !== null && response.status !== 403;
   if (response?.ok) return response;
   const answer = await response?.json().catch(() => null);
-  throw Object.assign(new Error(answer?.error ?? say($("#gone").hidden ? "failed" : "gone")), { status: response?.status });
+  throw Object.assign(new Error(answer?.error ?? say($("#gone").hidden ? "failed" : "gone")), {
+    status: response?.status,
+  });
 }
 
 export const request = async (...call) => (await send(...call)).json();

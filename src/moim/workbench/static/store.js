@@ -7,7 +7,20 @@ import { config, folderOf, parameters, request, say } from "./server.js";
 export const here = folderOf(config.name);
 
 // It is kept in the address, so that a reload or a second tab shows the same. All are strings, and "" is unset.
-const UNSET = { tab: "", level: "", topic: "", search: "", tone: "", file: "", order: "", rows: "", why: "", corrected: "", start: "", make: "" };
+const UNSET = {
+  tab: "",
+  level: "",
+  topic: "",
+  search: "",
+  tone: "",
+  file: "",
+  order: "",
+  rows: "",
+  why: "",
+  corrected: "",
+  start: "",
+  make: "",
+};
 export const view = { ...UNSET };
 export const NO_FILTER = { search: "", tone: "", rows: "", why: "", corrected: "" };
 
@@ -15,8 +28,9 @@ export const NO_FILTER = { search: "", tone: "", rows: "", why: "", corrected: "
 export const store = { state: null, before: new Map(), busy: false };
 
 export const topicOf = (number) => store.state.topics.find((topic) => String(topic.number) === String(number));
-export const realTopics = () => store.state.topics.filter((topic) => !topic.new && !topic.general).sort((a, b) => b.size - a.size);
-export const asked = () => ({ ...view, tab: "", why: "" });
+export const realTopics = () =>
+  store.state.topics.filter((topic) => !topic.new && !topic.general).sort((a, b) => b.size - a.size);
+export const asked = () => ({ ...view, tab: "", why: "", make: "" });
 
 const listeners = [];
 const tell = (cause) => listeners.forEach((listener) => listener(cause));
@@ -26,12 +40,17 @@ export const subscribe = (listener, { first = false } = {}) => listeners[first ?
 
 export function look(changes, cause = "view") {
   const level = view.level;
-  Object.assign(view, { start: "" }, Object.fromEntries(Object.entries(changes).map(([key, value]) => [key, String(value)])));
+  Object.assign(
+    view,
+    { start: "" },
+    Object.fromEntries(Object.entries(changes).map(([key, value]) => [key, String(value)])),
+  );
   if (location.pathname === here) history.replaceState(null, "", `#${parameters(view)}`);
   return view.level !== level || !store.state ? refresh() : tell(cause);
 }
 
-export const lookAtAddress = () => look({ ...UNSET, ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))) });
+export const lookAtAddress = () =>
+  look({ ...UNSET, ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))) });
 
 function accept(state, cause, changes = {}) {
   store.state = state;
@@ -44,7 +63,8 @@ function accept(state, cause, changes = {}) {
 export async function refresh() {
   const [level, old] = [view.level, store.state];
   const state = await request("GET", `${here}state`, { level });
-  if (level !== view.level || old !== store.state || (state.revision === old?.revision && state.level === old.level)) return;
+  if (level !== view.level || old !== store.state || (state.revision === old?.revision && state.level === old.level))
+    return;
   for (const dialog of $$("#ask[open], #picker[open]")) dialog.close(); // they were filled in for the old topics
   // New themes are numbered after the topics, so theirs may have shifted.
   const theme = old && topicOf(view.topic)?.new && state.topics.find(({ name }) => name === topicOf(view.topic).name);
@@ -66,7 +86,11 @@ export async function edit(action, args, { cause = "state", then = () => ({}) } 
     const answer = await request("POST", `${here}edits`, asked(), body);
     const old = store.state.topics.filter((topic) => !topic.new);
     store.before = new Map(old.map((topic) => [topic.number, topic.size]));
-    accept(answer.state, cause, then(answer.state.topics.filter((topic) => !topic.new && !store.before.has(topic.number))));
+    accept(
+      answer.state,
+      cause,
+      then(answer.state.topics.filter((topic) => !topic.new && !store.before.has(topic.number))),
+    );
     return answer;
   } catch (error) {
     if (error.status === 409) await refresh();
@@ -78,7 +102,10 @@ export async function edit(action, args, { cause = "state", then = () => ({}) } 
 
 export function described({ action, topics, names }) {
   const key = action === "move" && !names.length ? "did_unmove" : `did_${action}`;
-  return say(key, { topics: topics.map((name) => `‘${name}’`).join(", "), names: names.map((name) => `‘${name}’`).join(", ") });
+  return say(key, {
+    topics: topics.map((name) => `‘${name}’`).join(", "),
+    names: names.map((name) => `‘${name}’`).join(", "),
+  });
 }
 
 export async function undo() {
@@ -88,11 +115,14 @@ export async function undo() {
   toast(say("undid", { edit: described(last) }));
 }
 
-// Says what an edit did, with a way back. `moved` are the comments that changed without being named.
+// Says what an edit did, with a way back. Its `followers` are the comments that changed without being named.
 export function announce(answer, text = described(answer.state.edits.at(-1)), actions = []) {
   const { followers, n_followers: n } = answer;
   const revision = answer.state.revision;
-  const show = [say("show_moved", { n }), () => look({ ...NO_FILTER, tab: "", topic: "", rows: followers, why: "moved" })];
+  const show = [
+    say("show_moved", { n }),
+    () => look({ ...NO_FILTER, tab: "", topic: "", rows: followers, why: "moved" }),
+  ];
   const onlyNow = ([title, action]) => [title, () => store.state.revision === revision && action()];
   const hasList = n && ["reword", "correct", "drop"].includes(answer.state.edits.at(-1).action);
   toast(text, [...(hasList ? [show] : []), ...[...actions, [say("undo"), undo]].map(onlyNow)]);

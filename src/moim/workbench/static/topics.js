@@ -23,11 +23,20 @@ function line(topic, largest) {
     look({ ...NO_FILTER, topic: topic.number, search: view.search });
   };
   const node = element(
-    "button", { onclick, ariaPressed: String(topic.number) === view.topic },
+    "button",
+    { onclick, ariaPressed: String(topic.number) === view.topic },
     element("span", { className: "name" }, topic.name),
-    shift ? element("span", { className: `tag ${shift > 0 ? "up" : "down"}` }, `${shift > 0 ? "+" : "−"}${count(Math.abs(shift))}`) : "",
+    shift
+      ? element(
+          "span",
+          { className: `tag ${shift > 0 ? "up" : "down"}` },
+          `${shift > 0 ? "+" : "−"}${count(Math.abs(shift))}`,
+        )
+      : "",
     element("span", { className: "n" }, count(topic.size)),
-    topic.number === "" || topic.general ? "" : element("span", { className: "tones" }, ...["negative", "neutral", "positive"].map(part)),
+    topic.number === "" || topic.general
+      ? ""
+      : element("span", { className: "tones" }, ...["negative", "neutral", "positive"].map(part)),
   );
   node.dataset.key = `topic-${topic.number}`;
   return node;
@@ -37,7 +46,8 @@ function showTopics() {
   const topics = store.state.topics.toSorted((a, b) => b.size - a.size);
   const largest = Math.max(1, ...topics.filter((topic) => !topic.general).map((topic) => topic.size));
   const lines = (some) => some.map((topic) => line(topic, largest));
-  const family = (title, some, className = "") => element("div", { className: `family ${className}` }, element("h4", {}, title), ...lines(some));
+  const family = (title, some, className = "") =>
+    element("div", { className: `family ${className}` }, element("h4", {}, title), ...lines(some));
   const [themes, known] = [topics.filter((topic) => topic.new), topics.filter((topic) => !topic.new && !topic.general)];
   const families = [...Map.groupBy(known, (topic) => topic.parent ?? topic)];
   $("#topics").replaceChildren(
@@ -52,13 +62,21 @@ function showTopics() {
 function showLevels() {
   const { levels, verdict } = store.state;
   $("#level").hidden = Object.keys(levels).length < 2;
-  $("#level").replaceChildren(...Object.entries(levels).map(([level, n]) => {
-    const onchange = () => look({ ...NO_FILTER, level, topic: counterpart(level) });
-    const input = element("input", { type: "radio", name: "level", value: level, checked: level === view.level, onchange });
-    input.dataset.key = `level-${level}`;
-    const title = say(`code_${verdict === "none" && level === "recommended" ? "middle" : level}`);
-    return element("label", {}, input, element("span", {}, `${title} `, element("b", {}, n)));
-  }));
+  $("#level").replaceChildren(
+    ...Object.entries(levels).map(([level, n]) => {
+      const onchange = () => look({ ...NO_FILTER, level, topic: counterpart(level) });
+      const input = element("input", {
+        type: "radio",
+        name: "level",
+        value: level,
+        checked: level === view.level,
+        onchange,
+      });
+      input.dataset.key = `level-${level}`;
+      const title = say(`code_${verdict === "none" && level === "recommended" ? "middle" : level}`);
+      return element("label", {}, input, element("span", {}, `${title} `, element("b", {}, n)));
+    }),
+  );
 }
 
 // The chosen topic's parent, or its largest part, at another level.
