@@ -2,7 +2,8 @@
 
     python benchmarks/workbench.py [FOLDER]
 
-FOLDER keeps the analysis of the Naver film reviews between runs, since it takes minutes. Edits are made on a copy.
+FOLDER keeps the analysis of the Naver film reviews between runs, since it takes minutes; by default it is a
+temporary one. Edits are made on a copy.
 An edit's time includes saving it and the list of topics that comes back.
 """
 
@@ -91,7 +92,7 @@ def work(client: Client, points: np.ndarray) -> None:
         client.call(f"Download {name}", f"files/{name}")
 
 
-def main(kept: str = "workbench-benchmark") -> None:
+def main(kept: str = f"{tempfile.gettempdir()}/moim-film-reviews") -> None:
     if not Path(kept, "rows.moim").exists():
         reviews, ratings = (pl.read_parquet(DATA / f"ko_movie_{name}.parquet") for name in ("reviews", "ratings"))
         moim.analyze(reviews.hstack(ratings)).write(kept, "parquet")

@@ -217,7 +217,9 @@ def test_both_languages_have_every_word_and_translate_what_the_code_says():
             {key: set(re.findall(r"\{\w+\}", str(text))) for key, text in each[part].items()} for each in (en, ko)
         ]
         assert blanks[0] == blanks[1]
-    pages = "".join(path.read_text("utf-8") for path in (package / "workbench").glob("[st][te][am]*/*"))
+    pages = "".join(
+        path.read_text("utf-8") for kind in ("js", "html") for path in package.glob(f"workbench/*/*.{kind}")
+    )
     assert {*re.findall(r'say\("(\w+)"', pages), *re.findall(r"\bw\.(\w+)", pages)} <= en["page"].keys()
     trees = (ast.parse(path.read_text("utf-8")) for path in package.rglob("*.py"))
     said = "\n".join(str(node.value) for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))

@@ -80,7 +80,7 @@ function line(row) {
   const className = row.matches ? "" : "left";
   if (row.text === null) {
     const names = row.mentions.map(({ topic }) => element("span", { className: "tag" }, topicOf(topic).name));
-    return element("li", { className }, element("div", {}, facts(row, view.search), ...names));
+    return element("li", { className }, element("div", {}, facts(row, view.search), ...(view.topic ? [] : names)));
   }
   const onchange = ({ target }) => {
     if (ticked === "listed") ticked = new Set(page.rows.map((each) => each.row));
