@@ -17,7 +17,7 @@ from moim.features.text.glossary import Glossary
 from moim.features.text.models import load_reader
 from moim.features.text.views import unit
 
-# This many terms get a pretrained vector. The English model reads about a thousand a second.
+# This many terms get a pretrained vector.
 _EMBEDDED = 3_000
 # What a general word counts for in the meaning of its clause.
 _GENERAL_WEIGHT = 0.3
@@ -52,7 +52,7 @@ def pretrained(clauses: Clauses, terms: Array, model: str | None) -> Array:
     english = np.flatnonzero([words[i].tag == "word" for i in terms])
     if model and len(english):
         read = [names[i].replace("_", " ") if "_" in names[i] else words[i].form.lower() for i in terms[english]]
-        vectors = load_reader(model).embed(read)
+        vectors = load_reader(model).embed(read, alone=False)
         parts.append(np.zeros((len(terms), vectors.shape[1]), np.float32))
         parts[-1][english] = vectors
     return np.hstack([np.empty((len(terms), 0), np.float32), *map(unit, parts)])

@@ -14,7 +14,7 @@ from moim.core.threads import thread_limit
 from moim.features.text import encoder as encoder_module
 from moim.features.text import models, recipes
 from moim.features.text.encoder import TextEncoder, fit_text
-from moim.features.text.views import TermView, VectorView
+from moim.features.text.views import TermView, VectorView, unit
 
 ODD = [
     "환불 " * 50_000,
@@ -110,6 +110,30 @@ def test_an_imitation_sets_apart_comments_that_share_a_new_word(english, english
     monkeypatch.setattr(encoder_module, "_FIT_COMMENTS", 40)
     old, new, other = rows(fit_text(english[0])[0].encode(["my card", "my card voucher", "voucher card"]))
     assert new @ other > new @ old
+
+
+def test_texts_read_in_batches_get_nearly_their_own_vectors(english_model):
+    texts = ["refund", "my card was declined", "late", "the parcel came broken", "where is it", "login " * 400]
+    reader = models.load_reader(models.ENGLISH_MODEL)
+    singly = np.vstack([reader.embed([text]) for text in texts])
+    np.testing.assert_array_equal(reader.embed(texts), singly)
+    assert (unit(reader.embed(texts, alone=False)) * unit(singly)).sum(axis=1).min() > 0.97
+
+
+def test_a_model_reads_with_the_beam_that_it_was_fitted_with(korean):
+    state = fit_text(korean[0])[0].state()
+    assert TextEncoder.from_state(state).beam == 3
+    assert TextEncoder.from_state({key: state[key] for key in state.keys() - {"beam"}}).beam == 5
+    with pytest.raises(ValueError, match="beam"):
+        TextEncoder.from_state(state | {"beam": 1e9})
+
+
+def test_each_comment_keeps_its_own_tokens_whatever_is_read_first():
+    texts = ["slow delivery", "배송 최고", None, "slow  delivery", "없음", "환불 요청", "rude staff"]
+    answers, batch = TextEncoder("ko", ())._read(texts, None)
+    assert answers.counts.sum() == 5 and len(answers.texts) == 4
+    for row, text in enumerate(answers.texts):
+        assert [word.form for word in batch.tokens.sentence(row)] == text.split()
 
 
 def test_odd_texts_all_get_a_vector(korean):

@@ -32,7 +32,7 @@ _KOREAN = re.compile(
     rf"|(?<![\dA-Za-z]){_BLOCK} ?(?:\d{{1,2}}층 ?)?(?:{_DOOR}|\d{{3,4}}(?![\w,]))"
     rf"|(?<![\d제-])(?<!제 )(?=\d{{3}}){_DOOR}"
 )
-_KOREAN_HINT = re.compile(r"[로길동리가산트] ?\d|\d ?[호동]")
+_KOREAN_HINT = re.compile(r"\d(?:(?<=[로길동리가산트].)|(?<=[로길동리가산트] .)| ?[호동])")
 
 _WAY = (
     "Street|St|Avenue|Ave|Road|Rd|Boulevard|Blvd|Lane|Ln|Drive|Dr|Court|Ct|Place|Pl|Terrace|Way|Close|Crescent|Circle"

@@ -35,6 +35,7 @@ _DATE = (
 )
 _IS = r"(?:[\s:#=(▶-]|(?<=[Nn][Oo]|\.[Bb]|ef)\.|[은는이가]|is\b|was\b){0,8}"
 _CODE = r"(?=[A-Za-z-]{0,12}\d)[A-Za-z0-9](?:-?[A-Za-z0-9]){4,24}"
+_IN_CODE = r"[-A-Za-z\d]"
 _DEGREES = r"""\d{1,3}(?:\.\d{1,8})? ?° ?(?:\d\d?(?:\.\d{1,6})?['′] ?(?:\d\d?(?:\.\d{1,6})?["″] ?)?)?"""
 
 # Each is a quick search, and the pattern that is worth trying if it finds something. The last group is what is hidden.
@@ -74,7 +75,7 @@ _SHAPES = [
             rf"{_IS}({_DATE})|({_DATE}) ?(?:생(?![가-힣])|생[이입으인]|출생)",
         ),
         (  # Booking, order and membership codes, passports and logins, told by the word before them
-            r"[A-Za-z0-9][-A-Za-z0-9]{4}",
+            rf"\d(?:{'|'.join(f'(?<={_IN_CODE * i}){_IN_CODE * (5 - i)}' for i in range(1, 6))})",  # in a run of five
             r"(?:(?:예약|예매|주문|접수|송장|회원|고객|증권|여권|확인|티켓) ?(?:번호|코드)|사번|학번|아이디|\b(?i:"
             r"(?:booking|reservation|confirmation|conf|order|tracking|ticket|case|member(?:ship)?|customer|policy|claim)"
             r"(?: (?:code|number|num|no|id|ref|reference))?|reference(?: number)?|ref|pnr|locator"

@@ -36,10 +36,11 @@ _LIKELY = (
 )
 _NOT_MONEY = r"(?! ?(?:원(?![래하해합활인본])|만 ?원|달러|%|(?i:won|krw|usd|dollars?)\b))"
 _NUMBER = re.compile(
+    r"(?=[\d+(공영]|[oO][1l])(?:"  # how every shape starts, which spares trying each at every letter
     rf"(?<!\d)(?:{'|'.join(_CERTAIN)})(?!\d)"
     rf"|(?<!\d)(?P<date>{_DATE})"  # matched only to be stepped over
     rf"|(?<![\d$₩€£¥])(?<!\d\.)(?:{'|'.join(_LIKELY)})(?!-?\d){_NOT_MONEY}"
-    rf"|(?<!\d)[공영0][일1][공영0](?:[-. ]{{0,3}}{_SPELLED}){{8}}(?!\d)"
+    rf"|(?<!\d)[공영0][일1][공영0](?:[-. ]{{0,3}}{_SPELLED}){{8}}(?!\d))"
 )
 # Numbers of no fixed shape, told by the word before them.
 _ANNOUNCED = re.compile(

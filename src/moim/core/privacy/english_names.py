@@ -41,9 +41,10 @@ _CUE = re.compile(
 )
 _WORD = re.compile(r"[A-Za-zÀ-ɏ]{1,24}(?:[-'][A-Za-zÀ-ɏ]{2,24})?(?![A-Za-zÀ-ɏ0-9])")
 _BETWEEN = re.compile(r" / | |(?<=\b[A-Z])\. ")
-_CAPITALISED = r"\b[A-Z][a-z]{1,20}(?: [A-Z][a-z]{1,20})?"
+# The capital comes before the look behind it, which lets a search skip ahead quickly.
+_CAPITALISED = r"[A-Z](?<!\w.)[a-z]{1,20}(?: [A-Z][a-z]{1,20})?"
 _CUE_AFTER = re.compile(
-    rf"(?P<writer>{_CAPITALISED})(?= (?:<[^<>]{{1,60}}> )?wrote:| ?(?:님|고객님|씨))|{_CAPITALISED}(?= here\b"
+    rf"{_CAPITALISED}(?=(?P<writer> (?:<[^<>]{{1,60}}> )?wrote:| ?(?:님|고객님|씨))| here\b"
     rf"|,? \(?(?:the|our|my|your) (?:[a-z]{{1,12}} ){{0,2}}(?:{_STAFF})\b"
     r"| (?:at|from|in|on) (?:the )?(?:front desk|desk|reception|check-?in|gate|customer|support|billing|sales)"
     r"| (?:was|is|has been) (?:[a-z]{2,12} )?(?:helpful|rude|polite|friendly|patient|professional)| helped (?:me|us))"

@@ -119,7 +119,7 @@ def _is_name(text: str, start: int, end: int) -> bool:
 
 def spans(text: str) -> Iterator[tuple[int, int]]:
     """With its honorific, which left alone would become a keyword."""
-    for start, end in _names(text):
+    for start, end in () if text.isascii() else _names(text):
         honorific = _HONORIFIC.match(text, end)
         yield start, honorific.end() if honorific else end
 

@@ -43,7 +43,7 @@ def mask_contacts(text: str) -> str:
 
 
 def _starred(text: str, finders: Sequence[_Finder]) -> str:
-    if _JAMO.search(text):  # a Mac may store each Korean syllable as two or three characters
+    if not text.isascii() and _JAMO.search(text):  # a Mac may store each Korean syllable as two or three characters
         parts = _LETTER.findall(text)
         composed = "".join(unicodedata.normalize("NFC", part) if len(part) > 1 else part for part in parts)
         masked = _starred(composed, finders)

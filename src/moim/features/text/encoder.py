@@ -261,8 +261,8 @@ def fit_text(
             else:
                 parts = recipes.from_words(fitted, share, korean=_korean_share(fitted.texts) >= _KOREAN_SHARE)
             for part in parts:
-                if part.output is not None:
-                    ready[len(blocks)] = part.output
+                if n_fitted == len(answers.texts):  # `fitted` has their bags already
+                    ready[len(blocks)] = part.view.apply(fitted) if part.output is None else part.output
                 blocks.append(Block(part.view, part.weight, scope))
         encoder = replace(encoder, language=language, blocks=tuple(blocks))
         return encoder, replace(encoder._encode(answers, batch, ready), genre=genre)

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import lru_cache
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -13,7 +14,7 @@ import numpy as np
 
 from moim.core.errors import MoimError
 from moim.core.progress import notice
-from moim.core.threads import map_blocks
+from moim.core.threads import map_tasks
 from moim.core.types import Array
 
 ENGLISH_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -21,13 +22,16 @@ _REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"  # saved models depend on
 _FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 # A long text is read as this many pieces from each of its start, middle and end.
 _WINDOW = 64
+# Batches of this many pieces take a quarter less time than single comments; larger ones gain no more.
+_BATCH_PIECES = 256
 _OFFLINE = "or pass --model none to work from words and spelling alone"
 
 
 class Reader(Protocol):
     """Turns texts into vectors."""
 
-    def embed(self, texts: Sequence[str]) -> Array: ...
+    def embed(self, texts: Sequence[str], *, alone: bool = True) -> Array:
+        """Unless each is read `alone`, which takes longer, a text's vector depends a little on the others."""
 
 
 def _no_telemetry() -> None:
@@ -68,11 +72,7 @@ def _fetch(file: str) -> Path:
 
 
 class OnnxReader:
-    """A BERT-like model in int8, mean-pooled.
-
-    Each text is a batch of its own: dynamic quantisation scales a batch as a whole, so company would change a text's
-    vector. That costs a tenth more time than full batches.
-    """
+    """A BERT-like model in int8, mean-pooled. Dynamic quantisation scales a batch as a whole."""
 
     def __init__(self, tokenizer_file: Path, model_file: Path) -> None:
         import onnxruntime
@@ -95,13 +95,19 @@ class OnnxReader:
         middle = (len(ids) - _WINDOW) // 2
         return ids[:_WINDOW] + ids[middle : middle + _WINDOW] + ids[-_WINDOW:]
 
-    def _embed_one(self, text: str) -> Array:
-        ids = np.array([self.pieces(text)], np.int64)
+    def _embed_batch(self, pieces: list[list[int]]) -> Array:
+        ids = np.array(pieces, np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        return np.asarray(self._session.run(None, inputs)[0][0].mean(axis=0))
+        return np.asarray(self._session.run(None, inputs)[0].mean(axis=1))
 
-    def embed(self, texts: Sequence[str]) -> Array:
-        return np.vstack(map_blocks(lambda a, b: np.array([self._embed_one(t) for t in texts[a:b]]), len(texts), 16))
+    def embed(self, texts: Sequence[str], *, alone: bool = True) -> Array:
+        pieces, batches = list(map(self.pieces, texts)), list[list[int]]()
+        order = sorted(range(len(texts)), key=lambda row: -len(pieces[row]))
+        for length, group in groupby(order, lambda row: len(pieces[row])):  # so that nothing is padded
+            rows, size = list(group), 1 if alone else _BATCH_PIECES // length
+            batches += (rows[start : start + size] for start in range(0, len(rows), size))
+        vectors = map_tasks(lambda rows: self._embed_batch([pieces[row] for row in rows]), batches)
+        return np.vstack(vectors)[np.argsort(order)]
 
 
 class TransformerReader:
@@ -114,9 +120,10 @@ class TransformerReader:
             raise MoimError(f"The model {name} needs an extra: pip install '.[models]' in moim's folder") from None
         self._model = SentenceTransformer(name, trust_remote_code=False, model_kwargs={"use_safetensors": True})
 
-    def embed(self, texts: Sequence[str]) -> Array:
-        # One at a time, because padding and the shape of a batch change the last bits.
-        return np.asarray(self._model.encode(list(texts), batch_size=1, show_progress_bar=False), np.float32)
+    def embed(self, texts: Sequence[str], *, alone: bool = True) -> Array:
+        # Padding and the shape of a batch change the last bits.
+        vectors = self._model.encode(list(texts), batch_size=1 if alone else 32, show_progress_bar=False)
+        return np.asarray(vectors, np.float32)
 
 
 def is_onnx(name: str) -> bool:

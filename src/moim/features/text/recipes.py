@@ -14,8 +14,9 @@ from moim.features.text.views import Batch, View
 _MODEL_WIDTH, _MORPHEME_WIDTH, _LATENT_WIDTH, _CONTEXT_WIDTH = 96, 56, 48, 48
 # Beside the context view at 1, which finds broad subjects, these keep narrow ones apart.
 _MORPHEME_WEIGHT, _LATENT_WEIGHT = 0.6, 0.45
-# The English model reads this share of the word pieces, within these bounds; a core reads about 6,000 a second.
-_READ_SHARE, _FEWEST_PIECES, _MOST_PIECES = 0.3, 60_000, 400_000
+# The English model reads this many word pieces for each term that comments share, within these bounds: what an
+# imitation must be shown grows with the vocabulary, not the rows. A core reads about 8,000 a second.
+_PIECES_A_TERM, _FEWEST_PIECES, _MOST_PIECES = 20, 60_000, 400_000
 # It reads at least this many comments, however long: fewer teach too little.
 _FEWEST_READ = 1_500
 # The weight of rare terms beside the model, by the share of words it lacks. They find products, but blur intents.
@@ -69,7 +70,8 @@ def from_model(batch: Batch, name: str, share: float, *, sampled: bool) -> list[
     if not isinstance(reader, OnnxReader):
         return [_meaning(batch, name, width, np.ones(len(batch.texts)), _MOST_READ, sampled)]
     costs = np.array([len(reader.pieces(text)) for text in batch.texts])
-    budget = max(np.clip(_READ_SHARE * costs.sum(), _FEWEST_PIECES, _MOST_PIECES), _FEWEST_READ * costs.mean())
+    n_terms = int(np.count_nonzero(batch.bag("terms").frequencies() > 1))
+    budget = max(np.clip(_PIECES_A_TERM * n_terms, _FEWEST_PIECES, _MOST_PIECES), _FEWEST_READ * costs.mean())
     return [
         _meaning(batch, name, width, costs, budget, sampled),
         _jargon(batch, reader, _narrowed(_LATENT_WIDTH, share)),
@@ -83,7 +85,7 @@ def _meaning(batch: Batch, name: str, width: int, costs: Array, budget: float, s
         view = learn.vector_view(name, vectors, width)
         return Part(view, 1.0, view.reduce(vectors))
     read = learn.informative_rows(batch.bag("terms").shared(learn.MAX_FEATURES), costs, budget)
-    vectors = reader.embed([batch.texts[row] for row in read])
+    vectors = reader.embed([batch.texts[row] for row in read], alone=False)
     targets = learn.vector_view(name, vectors, width).reduce(vectors)
     return Part(learn.imitating_view(batch.bag("wording"), read, targets), 1.0)
 
