@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
-from functools import lru_cache
 from typing import Any
 
 from moim.core.privacy import mask, mask_contacts
@@ -16,7 +15,8 @@ def redact(value: Any) -> Any:
     """`value` with every string in it masked and clipped. Arrays and frames pass through; see `cells`."""
     if isinstance(value, str):
         # Masking reads past the cut, so that the cut cannot leave half a number that no longer looks like one.
-        return _shown(value[: 2 * CELL_LENGTH])
+        text = mask(value[: 2 * CELL_LENGTH].encode(errors="replace").decode())
+        return text if len(text) <= CELL_LENGTH else text[:CELL_LENGTH] + "…"
     if isinstance(value, list | tuple):
         return [redact(item) for item in value]
     if isinstance(value, Mapping):
@@ -29,12 +29,6 @@ def redact(value: Any) -> Any:
     if is_dataclass(value) and not isinstance(value, type):
         return _redact_fields(value)
     return value
-
-
-@lru_cache(maxsize=1 << 16)  # a page asks for each of its comments once for each mention and level
-def _shown(text: str) -> str:
-    text = mask(text.encode(errors="replace").decode())
-    return text if len(text) <= CELL_LENGTH else text[:CELL_LENGTH] + "…"
 
 
 def _redact_fields(value: Any) -> Any:

@@ -1,11 +1,11 @@
-"""Where a mention's words are in a comment as the report shows it, which masking may have made longer or shorter."""
+"""Where a mention's words are in a comment as the report shows it. Masking moves no character."""
 
 import numpy as np
 import polars as pl
 
 from moim.core.types import Array
 from moim.report.data import Level, ReportData
-from moim.report.redact import redact
+from moim.report.redact import CELL_LENGTH, redact
 
 # A quote is cut to this many characters, of which at most this many come before its marked words.
 _LENGTH, _LEAD = 240, 80
@@ -44,8 +44,7 @@ def shown_mentions(data: ReportData, level: Level, positions: Array) -> dict[int
     """
     if level.mentions is None:
         return {}
-    # In the mentions' own type, or each search for a quote would first convert all their rows.
-    mentions, texts = level.mentions.take(positions.astype(np.int32)), _comments(data).gather(positions)
+    mentions, texts = level.mentions.take(positions), _comments(data).gather(positions)
     partial = (mentions.start > 0) | (mentions.end < texts.str.len_chars().to_numpy()[mentions.row])
     lines = mentions[np.isin(mentions.row, mentions.row[partial | (mentions.rank > 0)])]
     found: dict[int, list[tuple[int, ...]]] = {}
@@ -56,11 +55,5 @@ def shown_mentions(data: ReportData, level: Level, positions: Array) -> dict[int
 
 
 def shown_span(text: str, start: int, end: int) -> tuple[int, ...]:
-    """Nothing if the span is the whole comment, lies past the cut, or cuts through something masked."""
-    words = text[start:end]
-    if not words or words.strip() == text.strip():
-        return ()
-    if (shown := redact(text)) != text:
-        words, near = redact(words), len(redact(text[:start]))
-        start = near if shown.startswith(words, near) else shown.find(words)
-    return (start, start + len(words)) if start >= 0 else ()
+    """Nothing if the span is the whole comment, or ends past the cut."""
+    return (start, end) if start < end <= CELL_LENGTH and text[start:end].strip() != text.strip() else ()

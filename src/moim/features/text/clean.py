@@ -25,6 +25,7 @@ _PLAIN = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)} | dict.fromkeys
 _FOLDABLE = re.compile("[\uff01-\uff5e‘’]")
 _INVISIBLE = re.compile("[\xad\u200b\u2060\ufeff\ud800-\udfff]")
 _BLANK = re.compile(r"(?:[\s\x00-\x1f\x7f-\x9f\u3164]|<br ?/?>|&nbsp;)+")
+_BLANK_SIGNS = ("  ", "\u3164", "<br", "&nbsp;")  # without these, printable text has only lone spaces
 _NOT_CONTENT = re.compile(rf"[^\w{EMOJI}]+|[_ㅡㆍ]+")
 _NO_ANSWER = re.compile(
     r"(?:(?:(?:딱히|특별히|별로|별도|아직|현재|지금|따로|크게|특별한|별다른|기타)(?:까지)?[은는]?)*"
@@ -57,7 +58,9 @@ def clean(text: str | None, *, lines: bool = False) -> str:
     text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text.strip()[: 4 * MAX_CHARS]))
     if _FOLDABLE.search(text):
         text = text.translate(_PLAIN)
-    text = mask(_BLANK.sub(_space if lines and "\n" in text else " ", text).strip())[:MAX_CHARS]
+    if not text.isprintable() or any(map(text.__contains__, _BLANK_SIGNS)):
+        text = _BLANK.sub(_space if lines and "\n" in text else " ", text)
+    text = mask(text.strip())[:MAX_CHARS]
     content = _NOT_CONTENT.sub("", text)
     return "" if len(content) <= _LONGEST_NO_ANSWER and _NO_ANSWER.fullmatch(content.lower()) else text
 
