@@ -8,14 +8,14 @@ demo: .venv/installed
 	$(BIN)/moim demo
 
 test: .venv/installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The demo and a quick part of the tests, on the oldest versions that pyproject.toml allows.
 test-lowest: export NUMBA_CACHE_DIR := $(CURDIR)/$(LOWEST)/numba
 test-lowest: $(LOWEST)/installed
 	rm -rf $(LOWEST)/demo
 	$(LOWEST)/bin/moim demo -o $(LOWEST)/demo
-	$(LOWEST)/bin/pytest -q tests/tables tests/core tests/cluster
+	$(LOWEST)/bin/pytest -q --numprocesses 2 --dist loadfile tests/tables tests/core tests/cluster
 	$(LOWEST)/bin/pytest -q tests -k "version_1 or version_2"
 
 lint: .venv/installed
