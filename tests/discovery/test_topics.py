@@ -119,3 +119,8 @@ def test_agreement_with_labelled_comments(name, least, data_file):
     table = pl.read_parquet(data_file(f"mentions/{name}.parquet"))
     discovered = runpy.run_path(str(data_file("../score_mentions.py")))["discovered"]
     assert discovered(table, analyze(table["text"]).mentions) > least
+
+
+def test_a_name_does_not_repeat_its_word_in_a_phrase(data_file):
+    names = analyze(pl.read_parquet(data_file("mentions/en_cebab.parquet"))["text"][:700]).groups["name"]
+    assert names.str.count_matches("service").max() == 1

@@ -66,9 +66,10 @@ class Namer(Speller):
         headings, fitness = zip(*map(self._heading, own, negated.tolist()), strict=True)
         holders = in_comments[:, cues].tocsr()
         holders = holders[np.flatnonzero(np.diff(holders.indptr))]
-        # A Korean word speaks for those that are made of it: 설치 for 재설치, and 맛 for 맛있다.
-        spelt = ["+".join(cue) for cue in own]
-        within = [[part == whole or (part in whole and not part.isascii()) for part in spelt] for whole in spelt]
+        # A word speaks for the phrases that hold it, and a Korean one for the words made of it: 설치 for 재설치.
+        spelt = ["+".join(cue).replace("_", "+") for cue in own]
+        parts = [f"+{part}+" if part.isascii() else part for part in spelt]
+        within = [[part in f"+{whole}+" for part in parts] for whole in spelt]
         uses = (holders @ sparse.csr_array(within, dtype=np.float32)).toarray() > 0
         merit = np.array(fitness) * (holders.sum(axis=0) / uses.sum(axis=0)) ** 0.75
 
