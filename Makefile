@@ -2,13 +2,18 @@ PYTHON ?= python3
 BIN := .venv/bin
 LOWEST := .venv-lowest
 
-.PHONY: demo test test-lowest lint
+.PHONY: demo test test-firefox test-lowest lint
 
 demo: .venv/installed
 	$(BIN)/moim demo
 
 test: .venv/installed
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The workbench in the system's Firefox, which later releases of Playwright cannot drive.
+test-firefox: .venv/installed
+	$(BIN)/python -m pip install --quiet --upgrade --target .venv/firefox "playwright<1.65"
+	MOIM_BROWSER=firefox PYTHONPATH=.venv/firefox $(BIN)/pytest tests/workbench
 
 # The demo and a quick part of the tests, on the oldest versions that pyproject.toml allows.
 test-lowest: export NUMBA_CACHE_DIR := $(CURDIR)/$(LOWEST)/numba
