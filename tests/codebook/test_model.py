@@ -284,6 +284,17 @@ def test_a_stored_result_still_opens_with_its_edits():
     assert "mist" in result.groups["name"] and "mist" not in result.undo().undo().groups["name"]
 
 
+def test_a_stored_result_keeps_its_corrected_tones_its_topic_of_rows_and_its_reading():
+    folder = Path(__file__).parent / "version_2/corrected"
+    result, expected = moim.open(folder), pl.read_csv(folder / "mentions.csv")
+    assert_frame_equal(result.mentions.select(expected.columns), expected, check_dtypes=False, abs_tol=0.001)
+    expected = pl.read_csv(folder / "assigned.csv")
+    rows = result.model.assign(expected["내용"]).rows
+    assert_frame_equal(rows.select(expected.columns), expected, check_dtypes=False, abs_tol=0.02)
+    assert result.mentions.filter(row=0)["tone"].unique().to_list() == ["neutral"]
+    assert "택배" in result.groups["name"] and "택배" not in result.undo().undo().groups["name"]
+
+
 @pytest.mark.parametrize(("version", "kind"), STORED)
 def test_a_stored_model_still_gives_its_answers(version, kind, request):
     if kind == "minilm":  # the default for English

@@ -109,3 +109,9 @@ def test_a_theme_is_a_mention_beside_any_others(reviews):
     assert result.labels[0] == -1 and result.new_themes.tolist() == [4] * 20 + [-1]
     mentions = dict(result.groups["name", "mentions"].rows())
     assert (mentions["coupon"], mentions["refund"], mentions["login"]) == (20, 10, 1)
+
+
+def test_a_theme_has_the_tone_of_its_comments(reviews):
+    texts = [f"{word} coupon {'!' * i}" for i in range(10) for word in ("terrible", "wonderful")]
+    mentions = moim.analyze(reviews, text="text", model="none").model.assign([*texts, "login"]).mentions
+    assert mentions.filter(mentions["row"] < 20)["tone"].to_list() == ["negative", "positive"] * 10

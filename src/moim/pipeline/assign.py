@@ -7,6 +7,7 @@ import numpy as np
 
 from moim.codebook.by_anchors import AnchorRecogniser
 from moim.codebook.codebook import Codebook
+from moim.codebook.coder import Coder
 from moim.codebook.drift import Centroids, drifts
 from moim.codebook.mentions import Mentions, Totals
 from moim.codebook.recogniser import Recognition
@@ -44,7 +45,7 @@ def assign(codebook: Codebook, source: Source, options: Options) -> Run:
     found, corrections = as_drafted(found, codebook)
     theme, guides, problems = _find_themes(codebook, features, replace(found, mentions=taught))
     drifted = {} if problems or not corpus else _drifted(codebook, features, found, taught)
-    found, n_themes = with_themes(found, features, theme, guides), int(theme.max(initial=-1)) + 1
+    found, n_themes = with_themes(coder, features, found, theme, guides), int(theme.max(initial=-1)) + 1
     names = []
     if n_themes:
         taken = {name for grouping in codebook.groupings.values() for name in grouping.names}
@@ -88,13 +89,15 @@ def _drifted(codebook: Codebook, features: Features, found: Recognition, taught:
     }
 
 
-def with_themes(found: Recognition, features: Features, theme: Array, guides: Mapping[str, Array]) -> Recognition:
+def with_themes(
+    coder: Coder, features: Features, found: Recognition, theme: Array, guides: Mapping[str, Array]
+) -> Recognition:
     """Each matrix row's theme, or -1, goes on its main mention. One that goes by words is a further mention."""
     mentions, theme = found.mentions, features.spread(theme, -1)
     if "keys" in guides and features.texts is not None:
         rows = np.flatnonzero(theme >= 0)
         lines = Mentions.of(rows, -1, theme=theme[rows], end=features.texts.gather(rows).str.len_chars().to_numpy())
-        return replace(found, mentions=Mentions.joined([mentions, lines]), placement=None)
+        return replace(found, mentions=Mentions.joined([mentions, coder.toned(features, lines)]), placement=None)
     mentions = replace(mentions, theme=np.where(mentions.rank == 0, theme[mentions.row], -1).astype(np.int32))
     return replace(found, mentions=mentions, placement=None)
 

@@ -152,7 +152,7 @@ def code(partition: Partition, work: Path, quota: int, seed: int) -> Coded:
         if "stranded" in guides and found.placement:
             rows = np.flatnonzero(features.spread(suspects(found.placement, guides["stranded"]), False))
         if "theme" in guides:
-            found = with_themes(found, features, _sampled_themes(work, features, found), guides)
+            found = with_themes(coder, features, found, _sampled_themes(work, features, found), guides)
         state = found.state() | {"suspects": rows, "nearest": None}
         _write(lambda path: write_archive(state, path, kind="result"), work / f"{partition.number:06}.moim", work)
     wanted = coder.roles.date, coder.roles.rating

@@ -42,7 +42,7 @@ class Amended:
             own = mentions.theme == theme
             lines = replace(mentions, group=np.where(own, correction.adopted[1], mentions.group).astype(np.int32))
             tones = mentions.tone.copy()
-            if (unread := own & (mentions.group < 0)).any():  # a theme that goes by words was given no tone
+            if (unread := own & (mentions.group < 0)).any():  # 0.2.0 stored no tone for a theme that goes by words
                 spans, rows = np.column_stack([mentions.start, mentions.end])[unread], mentions.row[unread]
                 tones[unread] = tone.of(run.corpus.encoded(rows), np.arange(len(rows)), spans)
             lines = replace(lines, theme=np.where(own, -1, mentions.theme).astype(np.int32), tone=tones)
