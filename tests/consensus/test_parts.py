@@ -9,7 +9,9 @@ from sklearn.metrics import adjusted_rand_score, normalized_mutual_info_score, s
 
 from moim.consensus import evidence
 from moim.consensus.ballots import Ballots
+from moim.consensus.election import elect
 from moim.consensus.landmarks import silhouette
+from moim.consensus.members import Vote
 from moim.consensus.nesting import nest
 from moim.consensus.policy import ROWS
 from moim.consensus.scoreboard import Tally
@@ -67,6 +69,13 @@ def test_conductances(rng):
     cuts = np.array([dense[labels == g][:, labels != g].sum() for g in range(3)]) + evidence.LEAST_CUT
     volumes = np.array([dense[labels == g].sum() for g in range(3)]) + evidence.LEAST_CUT
     assert evidence.conductances(edges, labels) == pytest.approx(cuts / volumes, rel=1e-5)
+
+
+def test_rows_on_which_only_a_slight_member_votes_follow_their_neighbours():
+    X, y = make_blobs(300, centers=[[0, 0], [20, 0]], random_state=0)
+    votes = [Vote("sure", np.where(np.arange(300) % 10, y, -1)), Vote("wrong", (X[:, 1] > 0).astype(int))]
+    ballots = Ballots.of([vote.labels for vote in votes], np.array([0.9, 0.1]))
+    assert adjusted_rand_score(y, elect(build_views(X, np.ones(300), ROWS, 0), votes, ballots, 2)) == 1
 
 
 def test_the_tree_holds_the_elected_groups_and_no_empty_leaf(rng):

@@ -33,7 +33,7 @@ class Level:
     trusted: float  # the mean normalised mutual information with those votes, each weighted by its evidence
     information: float  # the mean normalised mutual information with the votes of every granularity
     gap: float | None  # in a shape, how much worse the density supports one more group
-    compactness: float  # the silhouette in the rows' own space
+    compactness: float  # the silhouette on the principal axes
     largest: float  # the share of its largest group
 
     def score(self, policy: Policy) -> float:
@@ -59,7 +59,7 @@ def _density_gaps(views: Views, modes: Sequence[Modes], most: int) -> dict[int, 
     def conductance(k: int) -> float:
         return float(np.mean([np.log(conductances(views.affinity, each.cut(k)).mean()) for each in modes]))
 
-    ks = {*granularities(most), *(2 + np.flatnonzero(falls > falls.max() / 2)).tolist()}
+    ks = {*granularities(most), *(2 + np.flatnonzero(falls > falls.max(initial=0) / 2)).tolist()}
     return {k: float(np.exp(falls[k - 2] + CUT_POWER * (conductance(k + 1) - conductance(k)))) for k in ks}
 
 

@@ -39,6 +39,7 @@ GAIN, STRANGENESS = 0.02, 1.11
 _COMMUNITY_ROWS, _SAME_THEME = 300, 0.75
 # A row's nearest few count as its own however many anchors are nearer, or a small theme would fall apart.
 _CLOSEST = 3
+# Added to a count, it keeps the spread of chance even near none and near all.
 _ANSCOMBE = 0.375
 
 
