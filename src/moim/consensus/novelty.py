@@ -142,7 +142,7 @@ def _unlike_anchors(X: Array, nearest: Array, strangeness: Array, anchors: Ancho
     Pooled anchors cannot take part in a test of neighbours. Each row is left out of both of its means, so a known topic
     gains nothing, however much it grew.
     """
-    community = communities(affinity_of(neighbor_graph(X, NEIGHBORS)), max(1, len(X) / _COMMUNITY_ROWS))
+    community = communities(affinity_of(neighbor_graph(X, VOTERS)), max(1, len(X) / _COMMUNITY_ROWS))
     gather, sizes = one_hot(community).T, np.bincount(community)
 
     def likeness(points: Array) -> Array:
