@@ -77,14 +77,15 @@ def fitting_model(columns: Columns, counts: Array, *, by_graph: int, seed: int) 
 
     They always are on mostly categories and ordered answers, whose neighbours are too often tied to say much.
     """
-    if not columns.is_discrete and by_graph > MOST_GROUPS:
+    too_many = MOST_GROUPS - 1  # the search cannot show that so many are enough
+    if not columns.is_discrete and by_graph >= too_many:
         return None
     mixtures = search(columns, draw_landmarks(counts, most=JUDGED_ROWS), seed)
     best = mixtures.best()
     if columns.is_discrete:
         return MixtureModel(mixtures, best)
     sample = mixtures.columns.rows(mixtures.fitted)
-    if best.n_groups >= MOST_GROUPS - 1 or not is_gaussian(sample, best.shares, seed):
+    if best.n_groups >= too_many or not is_gaussian(sample, best.shares, seed):
         return None
     price = (best.log_likelihood - best.evidence) / best.n_groups
     fits = [best_of(fits) for k, fits in mixtures.fits.items() if k > 1]
