@@ -33,8 +33,8 @@ CONTRAST = 0.2
 # Chance adds to that up to 1 over the root of its size. Comments' neighbours overlap less by chance than a table's.
 COMMENT_MARGIN = 0.6
 # Among pooled anchors, a theme's comments are this much more like one another than like their anchors, in cosine,
-# and this strange.
-GAIN, STRANGENESS = 0.02, 1.11
+# plus a margin over its size; and this strange. A wider margin misses themes of some fifteen comments.
+GAIN, GAIN_MARGIN, STRANGENESS = 0.02, 0.8, 1.11
 # The resolution of their communities grows by 1 for this many new comments. Centres this alike are one theme.
 _COMMUNITY_ROWS, _SAME_THEME = 300, 0.75
 # A row's nearest few count as its own however many anchors are nearer, or a small theme would fall apart.
@@ -151,7 +151,7 @@ def _unlike_anchors(X: Array, nearest: Array, strangeness: Array, anchors: Ancho
     found = np.flatnonzero(
         # At its rate, the fit would have had a neighbourhood of them.
         (sizes >= max(THEME_ROWS, NEIGHBORS * len(X) / anchors.n_pooled))
-        & (likeness(X) - likeness(anchors.index.points[nearest]) > GAIN + 1 / sizes)
+        & (likeness(X) - likeness(anchors.index.points[nearest]) > GAIN + GAIN_MARGIN / sizes)
         & (gather @ strangeness / sizes > STRANGENESS)
     )
     themes = np.full(len(sizes), -1)
