@@ -70,12 +70,13 @@ def against_kiwi(data: Path, rows: int | None) -> None:
 
 
 def against_version(data: Path, other: Path, rows: int) -> None:
-    """`moim.analyze` on questions with one topic each, and on reviews, each made of two real ones."""
+    """`moim.analyze` on questions with one topic each, and on requests and reviews, each made of two real ones."""
     questions = pl.concat(
         pl.read_parquet(data / f"text/en_{name}.parquet")["text"] for name in ("banking77", "stackoverflow")
     )
     sets = {
         "questions": questions.sample(min(rows, len(questions)), seed=0).to_frame("comment"),
+        "requests": comments(data / "text/en_hwu64.parquet", rows),
         "reviews": comments(data / "mentions/en_fabsa.parquet", rows),
     }
 

@@ -33,8 +33,8 @@ MOST_ROWS = 6000
 
 def _without(**neutral):
     """The level's score with some of its factors made the same for every level."""
-    score = levels.Level.score
-    return [(levels.Level, "score", lambda level, policy: score(replace(level, **neutral), policy))]
+    score = levels.LevelEvidence.score
+    return [(levels.LevelEvidence, "score", lambda level, policy: score(replace(level, **neutral), policy))]
 
 
 def _unchanged(_, labels):

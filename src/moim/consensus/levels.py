@@ -26,7 +26,7 @@ OFFERED_SCORE = 0.4
 
 
 @dataclass(frozen=True)
-class Level:
+class LevelEvidence:
     """What speaks for one cut of the votes' tree."""
 
     agreement: float  # the mean adjusted Rand index with the votes for about as many groups
@@ -63,7 +63,7 @@ def _density_gaps(views: Views, modes: Sequence[Modes], most: int) -> dict[int, 
     return {k: float(np.exp(falls[k - 2] + CUT_POWER * (conductance(k + 1) - conductance(k)))) for k in ks}
 
 
-def measure_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: int) -> dict[int, Level]:
+def measure_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most: int) -> dict[int, LevelEvidence]:
     """The cuts of the tree of all votes, in order of k, each settled by the votes of its own granularity."""
     ballots = ballots.rows(landmarks := draw_landmarks(views.mass))
     distances = squareform(pdist(views.axes[landmarks]).astype(np.float32))
@@ -72,14 +72,14 @@ def measure_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most:
     gaps = _density_gaps(views, modes, most) if views.is_shape and modes and len(views.X) > FEW_ROWS else {}
     ks = sorted(gaps or {k for k in [most, *sizes.tolist()] if 1 < k <= most})
 
-    def measure(k: int) -> Level:
+    def measure(k: int) -> LevelEvidence:
         level = ballots.reweighted(weights_at(ballots.weights, sizes, k))
         # The tree of all votes may not hold a level that few members see, such as a thin shape.
         favourite = level.labels_of(int(level.weights.argmax()))
         starts = [cut_tree(tree, k)] + [favourite] * int(favourite.max() == k - 1)
         labels = max(map(level.settle, starts), key=lambda labels: level.agreement(labels) @ level.weights)
         agreement, information = np.maximum(ballots.agreement(labels), 0), ballots.information(labels)
-        return Level(
+        return LevelEvidence(
             agreement=float(np.average(agreement, weights=nearness(sizes, k))),
             trusted=float(information @ level.weights),
             information=float(information.mean()),
@@ -91,7 +91,7 @@ def measure_levels(views: Views, ballots: Ballots, modes: Sequence[Modes], most:
     return dict(zip(ks, map_tasks(measure, ks), strict=True))
 
 
-def score_levels(levels: dict[int, Level], policy: Policy) -> dict[int, float]:
+def score_levels(levels: dict[int, LevelEvidence], policy: Policy) -> dict[int, float]:
     """The best is 1. A graph cannot see how far apart its parts lie, so compact groups score up to half by that."""
     scores = {k: level.score(policy) + 1e-12 for k, level in levels.items()}
     top = max(scores.values(), default=1)

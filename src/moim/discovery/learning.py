@@ -43,7 +43,7 @@ class Learnt:
 
 
 @dataclass(frozen=True)
-class Weights:
+class CodeWeights:
     of_cue: Array  # cues by codes, from 0 to 1, or RULES_OUT
     threshold: Array  # of each code
 
@@ -68,21 +68,21 @@ class Learner:
         speller = Speller(clauses, glossary(language))
         return cls(codes, speller, wording_of(speller, codes, language=language, model=model, plain=plain))
 
-    def weights(self, marks: Array | None) -> Weights:
+    def weights(self, marks: Array | None) -> CodeWeights:
         wording, threshold = self.wording, np.full(len(self.codes), _THRESHOLD)
         weights = self._kept(wording.odds)
         if marks is None or not marks.any():
-            return Weights(weights, threshold)
+            return CodeWeights(weights, threshold)
         trust, sample = np.abs(marks).astype(np.float32), wording.holders[:_MOST_ROWS]
         few = (marks < 0).sum(axis=0) < _FEW
-        seem_to_lack = Weights(weights, threshold).sums(sample[:_STAND_INS]) <= _THRESHOLD
+        seem_to_lack = CodeWeights(weights, threshold).sums(sample[:_STAND_INS]) <= _THRESHOLD
         trust[:_STAND_INS][seem_to_lack & few & marks.any(axis=0) & (marks[:_STAND_INS] == 0)] = _STAND_IN_WEIGHT
         rows = np.flatnonzero(trust.any(axis=1))
         has_any = (marks[rows] > 0).any(axis=1)
         rows = np.append(rows[has_any][:_MOST_ROWS], rows[~has_any][:_MOST_ROWS])
         weights = self._kept(_posterior(wording, wording.holders[rows], marks[rows] > 0, trust[rows]))
-        chosen = _best_cuts(Weights(weights, threshold).sums(sample)).clip(_LOWEST, _HIGHEST)
-        return Weights(weights, np.where(few, threshold, chosen))
+        chosen = _best_cuts(CodeWeights(weights, threshold).sums(sample)).clip(_LOWEST, _HIGHEST)
+        return CodeWeights(weights, np.where(few, threshold, chosen))
 
     def _kept(self, odds: Array) -> Array:
         weights, common = np.logaddexp(0, odds).clip(max=1), self.wording.n_common
@@ -94,7 +94,7 @@ class Learner:
                 weights[[self.wording.place[cue] for cue in cues], column] = weight
         return np.asarray(weights.round(3))
 
-    def learnt(self, weights: Weights) -> Learnt:
+    def learnt(self, weights: CodeWeights) -> Learnt:
         cues, common = self.wording.cues, self.wording.n_common
         leaf, row = np.nonzero(weights.of_cue.T)
         terms: tuple[Cue, ...] = tuple(cues[i] for i in row)

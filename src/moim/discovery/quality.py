@@ -3,7 +3,7 @@
 import numpy as np
 
 from moim.core.types import Array
-from moim.discovery.learning import Learner, Weights
+from moim.discovery.learning import CodeWeights, Learner
 
 _FOLDS = 5
 FEWEST_CODED = 10
@@ -40,7 +40,7 @@ def cross_validated(learner: Learner, marks: Array) -> Array:
     )
 
 
-def worth_coding(learner: Learner, weights: Weights, marks: Array) -> Array:
+def worth_coding(learner: Learner, weights: CodeWeights, marks: Array) -> Array:
     """Comments not yet coded that are nearest to codes' thresholds, taken so that every code gets its turn."""
     rows = np.flatnonzero(~marks.any(axis=1))[:_WEIGHED]
     doubt = np.exp(-2 * np.log((weights.sums(learner.wording.holders[rows]) + 1e-3) / weights.threshold) ** 2)

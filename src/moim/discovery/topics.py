@@ -27,7 +27,7 @@ _IN_FAMILY = 0.25
 
 
 @dataclass(frozen=True, kw_only=True)
-class Level:
+class TopicLevel:
     """Topics, and last the general group."""
 
     of_leaf: Array
@@ -40,7 +40,7 @@ class Level:
 @dataclass(frozen=True, kw_only=True)
 class Discovery:
     cues: Cues  # the last leaf has none: it is the general group's
-    levels: Mapping[str, Level]  # coarsest first
+    levels: Mapping[str, TopicLevel]  # coarsest first
     members: Mapping[str, tuple[int, float]]  # each one's number of groups, and its agreement with the consensus
 
 
@@ -57,7 +57,7 @@ def discover(comments: Encoded, *, language: str, model: str | None, stop_words:
         return None
     namer, leaf = Namer(clauses, known, found), election.leaf[used]
 
-    def level(of_cue: Array, titles: Mapping[int, str]) -> Level:
+    def level(of_cue: Array, titles: Mapping[int, str]) -> TopicLevel:
         """Cues labelled -1 are the general group's at this level."""
         k = int(of_cue.max()) + 1
         members = [np.flatnonzero(of_cue == group) for group in range(k)]
@@ -70,7 +70,7 @@ def discover(comments: Encoded, *, language: str, model: str | None, stop_words:
         shares = one_hot(labels, found.sizes / np.bincount(labels, found.sizes)[labels], k + 1)
         commonest = (cues[np.argsort(-found.sizes[cues], kind="stable")] for cues in members)
         stable = np.mean([stability(labels, votes, found.sizes) for votes in election.votes.values()], axis=0)
-        return Level(
+        return TopicLevel(
             of_leaf=of_leaf,
             names=[*names[1:], names[0]],
             words=[*(tuple(namer.written(found.cues[cue]) for cue in cues) for cues in commonest), ()],

@@ -21,7 +21,7 @@ MAX_SIDE = 64
 
 
 @dataclass(frozen=True)
-class Cells:
+class ShownColumn:
     """One column's values in the chosen rows."""
 
     name: str
@@ -30,7 +30,7 @@ class Cells:
     range: tuple[str, str] | None = None  # of dates: the first and last day in any row
 
 
-def shown_cells(data: ReportData, positions: Array) -> list[Cells]:
+def shown_cells(data: ReportData, positions: Array) -> list[ShownColumn]:
     """The columns worth showing: the comments and the label, then the others in the input's order."""
     frame = data.rows.cells
     kinds = {name: _kind(dtype) for name, dtype in frame.schema.items()}
@@ -40,7 +40,7 @@ def shown_cells(data: ReportData, positions: Array) -> list[Cells]:
     kept = set(sorted(others, key=lambda name: (kinds[name] == "number", name not in telling))[:MAX_COLUMNS])
     shown = lead | {name: kinds[name] for name in others if name in kept}
     return [
-        Cells(
+        ShownColumn(
             redact(name), kind, _values(frame[name].gather(positions)), _days(frame[name]) if kind == "date" else None
         )
         for name, kind in shown.items()

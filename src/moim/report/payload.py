@@ -7,7 +7,7 @@ import numpy as np
 
 from moim.core.types import Array
 from moim.report.atlas import PALETTE, RAMP, name_spots, sample_rows
-from moim.report.cells import Cells, input_positions, pictures, row_numbers, shown_cells
+from moim.report.cells import ShownColumn, input_positions, pictures, row_numbers, shown_cells
 from moim.report.data import ReportData
 from moim.report.spans import shown_mentions
 
@@ -77,7 +77,7 @@ def _on_grid(points: Array) -> list[list[int]]:
     return list((points * (_GRID / (points.max() or 1))).round().astype(int).T.tolist())
 
 
-def _column(cells: Cells) -> dict[str, Any]:
+def _column(cells: ShownColumn) -> dict[str, Any]:
     column: dict[str, Any] = {"name": cells.name, "kind": cells.kind}
     if cells.kind in ("text", "number"):
         return column | {"values": cells.values}
