@@ -21,6 +21,8 @@ from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
 # UMAP compiles its approximate neighbour search only from 4,096 rows up, so a smaller warm-up would leave it cold.
 WARM_UP_ROWS = 4_200
+# The two sides take turns and each keeps its best time, since a shared machine drifts by a fifth within minutes.
+TURNS = 3
 # Run in a process of its own for each version. The first calls load the compiled loops and the English model.
 TIMED_ANALYZE = f"""
 import sys, time, moim, polars as pl
@@ -62,8 +64,12 @@ def against_kiwi(data: Path, rows: int | None) -> None:
         reviews[:10_000].write_parquet(folder / "warm_up.parquet")
         reviews.write_parquet(folder / "reviews.parquet")
         run_command(folder / "warm_up.parquet", folder / "warm_up")  # fills Numba's cache
-        seconds, gigabytes = run_command(folder / "reviews.parquet", folder / "out")
-    bare = bare_kiwi_seconds(reviews["text"].drop_nulls().to_list())
+        texts = reviews["text"].drop_nulls().to_list()
+        turns = [
+            (run_command(folder / "reviews.parquet", folder / f"out{turn}"), bare_kiwi_seconds(texts))
+            for turn in range(TURNS)
+        ]
+    (seconds, gigabytes), bare = map(min, zip(*turns, strict=True))
     print(f"\n| {len(reviews):,} Korean reviews | Seconds | Ratio | Peak GB |\n|---|--:|--:|--:|")
     print(f"| Kiwi, tokenising only | {bare:.1f} | 1.00 | |")
     print(f"| moim analyze | {seconds:.1f} | {seconds / bare:.2f} | {gigabytes:.2f} |")
@@ -92,7 +98,8 @@ def against_version(data: Path, other: Path, rows: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         for name, texts in sets.items():
             texts.write_parquet(file := Path(folder) / f"{name}.parquet")
-            (ours, our_cpu), (theirs, their_cpu) = timed(Path(__file__).parents[1] / "src", file), timed(other, file)
+            turns = [(timed(Path(__file__).parents[1] / "src", file), timed(other, file)) for _ in range(TURNS)]
+            (ours, our_cpu), (theirs, their_cpu) = map(min, zip(*turns, strict=True))
             print(
                 f"| {name} | {ours:.1f} | {theirs:.1f} | {ours / theirs:.2f} | {our_cpu:.1f} | {their_cpu:.1f} |",
                 flush=True,

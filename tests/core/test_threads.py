@@ -1,9 +1,10 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from threadpoolctl import threadpool_info
 
-from moim.core.threads import map_blocks, map_tasks, n_threads, serial_blas, thread_limit
+from moim.core.threads import map_blocks, map_tasks, n_threads, serial_blas, started, thread_limit
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
@@ -11,6 +12,28 @@ def test_blocks_come_back_in_order(threads):
     with thread_limit(threads):
         assert map_blocks(lambda a, b: (a, b), 10, 4) == [(0, 4), (4, 8), (8, 10)]
         assert map_blocks(lambda a, b: (a, b), 0, 4) == []
+
+
+@pytest.mark.parametrize("helpers", [0, 1, 3])
+def test_started_tasks_come_back_in_order_and_leave_the_block_its_threads(helpers):
+    with thread_limit(4), started(lambda x: x * x, range(6), helpers) as finish:
+        assert n_threads() == 4
+        assert finish() == [0, 1, 4, 9, 16, 25]
+
+
+def test_a_block_that_fails_waits_for_the_task_in_hand_and_starts_no_other():
+    begun, release, done = threading.Event(), threading.Event(), []
+
+    def task(number):
+        begun.set()
+        release.wait()
+        done.append(number)
+
+    with pytest.raises(KeyError), started(task, range(5), 1):
+        assert begun.wait(10)
+        threading.Timer(0.3, release.set).start()
+        raise KeyError
+    assert done == [0]
 
 
 def test_nested_calls_run_serially():

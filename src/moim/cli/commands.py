@@ -1,5 +1,7 @@
 """The `moim` command: arguments, progress and exit codes. Each command imports what it needs, so --help is quick."""
 
+import atexit
+import gc
 import sys
 import threading
 import webbrowser
@@ -29,7 +31,6 @@ from moim.cli.arguments import (
 )
 from moim.cli.terminal import console, plain, progress
 from moim.core.errors import MoimError, explained
-from moim.core.garbage import seldom_collecting
 
 if TYPE_CHECKING:
     from moim.pipeline.api import Model
@@ -410,9 +411,9 @@ def _edit(path: Path, level: str | None, output: Path | None, change: Any) -> No
     )
 
 
-@seldom_collecting()
 def main(arguments: list[str] | None = None) -> int:
     """Run the command. A user's mistake exits 2 with one line on standard error, and Ctrl-C exits 130."""
+    atexit.register(gc.freeze)  # or Python spends a second walking the libraries' objects as it exits
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a console that lacks a character should not end the run
             stream.reconfigure(errors="replace")

@@ -10,6 +10,7 @@ from rich.live import Live
 from rich.spinner import Spinner
 from rich.text import Text
 
+from moim.core.garbage import seldom_collecting
 from moim.core.progress import Kind, listening
 
 # Controls, which a terminal would obey, marks that reorder text, and halves of surrogate pairs.
@@ -62,7 +63,8 @@ def progress(screen: Console, first: str = "Reading the data") -> Iterator[None]
     """Show the stages of the work done in the block, and say once if loops are being compiled."""
     stages = _Stages(screen)
     stages("stage", first)
-    with Live(stages.spinner, console=screen, transient=True, refresh_per_second=8), listening(stages):
+    live = Live(stages.spinner, console=screen, transient=True, refresh_per_second=8)
+    with live, listening(stages), seldom_collecting():
         from numba.core import event
 
         class Compiling(event.Listener):

@@ -1,6 +1,6 @@
 """Recognises a row's group by its nearest anchors, and a comment's second topic by what the first leaves over."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Self
@@ -39,15 +39,16 @@ class AnchorRecogniser:
         return int(self.anchors.index.points.shape[1])
 
     def recognise(self, features: Features) -> Recognition:
-        return self.from_placement(features, self.anchors.assign(features.matrix))
+        return self.from_placement(features, self.anchors.assign(features.matrix), self.cuts)
 
-    def from_placement(self, features: Features, placement: Placement) -> Recognition:
+    def from_placement(self, features: Features, placement: Placement, levels: Iterable[str] = ()) -> Recognition:
+        """Comments get their second topics at these `levels`."""
         rows = np.arange(len(features.matrix))
         mentions = Mentions.of(rows, placement.leaf, confidence=np.clip(placement.confidence, 0, 1))
         if features.encoded is None:
             mentions = replace(mentions, row=features.first.astype(np.int32))
         else:
-            seconds = (self._second(features.matrix, placement.leaf, level) for level in self.cuts)
+            seconds = (self._second(features.matrix, placement.leaf, level) for level in levels)
             mentions = Mentions.joined([mentions, *seconds]).take(features.inverse)
             lengths = np.array([[0, len(text)] for text in features.encoded.texts], np.int32).reshape(-1, 2)
             start, end = features.encoded.source_spans(mentions.row, lengths[features.inverse[mentions.row]]).T

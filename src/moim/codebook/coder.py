@@ -16,7 +16,7 @@ from moim.codebook.rules import Rule, rules_from_state, rules_state
 from moim.core.types import State
 from moim.features.encoding import Encoder, Features, encode, encoder_from_state
 from moim.features.text.encoder import TextEncoder
-from moim.features.text.tone import Tone
+from moim.features.text.tone import Scores, Tone
 from moim.tables.roles import Roles
 from moim.tables.table import Table
 
@@ -44,29 +44,30 @@ class Coder:
 
     def code(self, table: Table, vectors: Any = None) -> tuple[Features, Recognition]:
         features = encode(self.roles.typed(table), self.roles, self.encoder, vectors)
-        found = self.finished(features, table, self.recogniser.recognise(features))
+        with self.tone.scoring(features.encoded) as scores:
+            found = self.finished(features, table, self.recogniser.recognise(features), scores)
         mentions = found.mentions
         if self.rules and (corpus := self.corpus(features)):
             for rule in self.rules:
                 mentions = rule.apply(mentions, corpus, self.tone, found.coded)
         return features, replace(found, mentions=mentions)
 
-    def finished(self, features: Features, table: Table, found: Recognition) -> Recognition:
+    def finished(self, features: Features, table: Table, found: Recognition, scores: Scores) -> Recognition:
         """The recogniser's mentions under the overlay, and with tones."""
         found = self.overlay.apply(found, features, table) if self.overlay else found
-        return replace(found, mentions=self.toned(features, found.mentions))
+        return replace(found, mentions=self.toned(features, found.mentions, scores))
 
     def corpus(self, features: Features) -> Corpus | None:
         if features.encoded is None or features.texts is None or not isinstance(self.encoder, TextEncoder):
             return None
         return Corpus.of(features.encoded, features.texts, self.encoder)
 
-    def toned(self, features: Features, mentions: Mentions) -> Mentions:
+    def toned(self, features: Features, mentions: Mentions, scores: Scores | None = None) -> Mentions:
         """Any mentions of these rows, each with the tone of its span."""
         if features.encoded is None:
             return mentions
         spans = np.column_stack([mentions.start, mentions.end])
-        return replace(mentions, tone=self.tone.of(features.encoded, mentions.row, spans))
+        return replace(mentions, tone=self.tone.of(features.encoded, mentions.row, spans, scores))
 
     def state(self) -> State:
         reading = {"roles": self.roles.state(), "encoder": self.encoder.state()}

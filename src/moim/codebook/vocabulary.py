@@ -27,8 +27,9 @@ def _holders(tokens: Tokens, language: str) -> tuple[Array, sparse.csr_array]:
         crc32(word.term.encode()) if word.weight >= MINOR and general.isdisjoint((word.term, term_of(word.term))) else 0
         for word in tokens.words
     ]
-    keys, column = np.unique(np.array([*hashes, 0], np.int64), return_inverse=True)
-    return keys[1:], ones(tokens.comment, column[tokens.ids], (len(tokens), len(keys))).sign()[:, 1:]
+    words = np.flatnonzero(hashes)
+    keys, column = np.unique(np.array(hashes, np.int64)[words], return_inverse=True)
+    return keys, (tokens.counts @ ones(words, column, (len(hashes), len(keys)))).sign()
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 # New objects between two collections. At Python's own 700 they take a tenth of a run on comments; more holds garbage.
-_THRESHOLD = 100_000
+_THRESHOLD = 2_000_000
 
 
 @contextmanager

@@ -2,7 +2,8 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -84,31 +85,43 @@ def serial_blas() -> Iterator[None]:
                 _release_blas()
 
 
-def map_tasks(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
-    """`function` of each task, in order, computed side by side with serial BLAS. Nested calls run serially."""
-    todo = list(tasks)
-    helpers = min(n_threads(), len(todo)) - 1
-    results: list[Any] = [None] * len(todo)
-    queue = iter(range(len(todo)))
+@contextmanager
+def started(function: Callable[[T], R], tasks: Sequence[T], helpers: int) -> Iterator[Callable[[], list[R]]]:
+    """`helpers` threads start on the tasks while the block runs. The call that it gives joins them, for the results."""
+    results: list[Any] = [None] * len(tasks)
+    queue = iter(range(len(tasks)))
 
     def drain() -> None:
         try:
-            with thread_limit(1 if helpers else None):
+            with thread_limit(1 if helpers else None), serial_blas():
                 for i in queue:
-                    results[i] = function(todo[i])
+                    results[i] = function(tasks[i])
         finally:
-            for _ in queue:  # after an error or Ctrl-C, leave the other threads nothing to start
-                pass
+            deque(queue, maxlen=0)  # after an error or Ctrl-C, leave the other threads nothing to start
 
-    with serial_blas():
-        futures = [_shared.pool.submit(drain) for _ in range(helpers)]
-        try:
-            drain()
-        finally:
-            for future in futures:
-                if not future.cancel():
-                    future.result()
-    return results
+    def wait() -> None:
+        deque(queue, maxlen=0)
+        while futures:
+            if not (future := futures.pop()).cancel():
+                future.result()
+
+    def finish() -> list[R]:
+        drain()
+        wait()
+        return results
+
+    futures = [_shared.pool.submit(drain) for _ in range(helpers)]
+    try:
+        yield finish
+    finally:
+        wait()
+
+
+def map_tasks(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
+    """`function` of each task, in order, computed side by side with serial BLAS. Nested calls run serially."""
+    todo = list(tasks)
+    with serial_blas(), started(function, todo, min(n_threads(), len(todo)) - 1) as finish:
+        return finish()
 
 
 def map_blocks(function: Callable[[int, int], R], size: int, block: int) -> list[R]:

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import chain, repeat
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from moim.features.text.phrases import Phrase
 SAMPLE = 500
 # Topics that go by their words have names already, and fewer comments show their keywords.
 KEYWORD_SAMPLE = 200
+_KEY = attrgetter("key")
 
 
 class Usage(NamedTuple):
@@ -41,36 +43,37 @@ def count_phrases(
 ) -> list[dict[str, Usage]]:
     """For each set of rows, the usage of its phrases by key. Rows must be in an order whose prefix is a fair sample."""
     samples = [rows[:size] for rows in members]
-    common = [_common([phrase for row in rows.tolist() for phrase in phrases(row)]) for rows in samples]
+    said = [list(map(phrases, rows.tolist())) for rows in samples]
+    common = [_common(list(chain.from_iterable(comments))) for comments in said]
     numbers = {key: i for i, key in enumerate(sorted({phrase.key for found in common for phrase in found}))}
     if not numbers:
         return [{} for _ in members]
     sampled = np.concatenate(samples)
-    held = [[numbers[p.key] for p in phrases(row) if p.key in numbers] for row in sampled.tolist()]
+    held = list(chain.from_iterable(said))
+    keys = np.fromiter(map(numbers.get, map(_KEY, chain.from_iterable(held)), repeat(-1)), int)
     weights = np.repeat([max(1.0, len(rows) / size) for rows in members], list(map(len, samples)))
-    owners = np.repeat(np.arange(len(held)), list(map(len, held)))
-    holders = sparse.csr_array(
-        (weights[owners], (list(chain.from_iterable(held)), owners)), (len(numbers), len(held)), np.float32
-    )
+    owners = np.repeat(np.arange(len(held)), list(map(len, held)))[keys >= 0]
+    holders = sparse.csr_array((weights[owners], (keys[keys >= 0], owners)), (len(numbers), len(held)), np.float32)
     meanings, overall = normalize(holders @ matrix[sampled]), holders.sum(axis=1).tolist()
     total, usages = sum(map(len, members)), []
     for rows, sample, found in zip(members, samples, common, strict=True):
-        usage, center = {}, direction(matrix[sample])
-        for phrase, uses in found.items():
-            share, meaning = uses / len(sample), meanings[numbers[phrase.key]]
-            precision = share * len(rows) / overall[numbers[phrase.key]]
+        usage, own = {}, [numbers[phrase.key] for phrase in found]
+        matches = np.einsum("ij,j->i", meanings[own], direction(matrix[sample])).tolist()
+        for (phrase, uses), number, match in zip(found.items(), own, matches, strict=True):
+            share = uses / len(sample)
+            precision = share * len(rows) / overall[number]
             lift = precision * total / len(rows)
-            usage[phrase.key] = Usage(phrase, uses, share, precision, lift, meaning, float(meaning @ center))
+            usage[phrase.key] = Usage(phrase, uses, share, precision, lift, meanings[number], match)
         usages.append(usage)
     return usages
 
 
 def _common(written: Sequence[Phrase]) -> dict[Phrase, int]:
     """The usual wording of each phrase that recurs, and its uses."""
-    uses = Counter(phrase.key for phrase in written)
+    uses = Counter(map(_KEY, written))
     # What one comment alone says names nothing, and may be personal; but a topic may have nothing else.
     fewest = min(2, max(uses.values(), default=0))
-    wordings = Counter(phrase for phrase in written if uses[phrase.key] >= fewest)
+    wordings = Counter([phrase for phrase in written if uses[phrase.key] >= fewest])
     usual: dict[str, Phrase] = {}
     for phrase in sorted(wordings, key=lambda p: (-wordings[p] * p.fitness**4, p.text)):
         usual.setdefault(phrase.key, phrase)

@@ -16,6 +16,7 @@ N_TYPICAL, N_BORDERLINE = 5, 3
 # Comments that share more of their words than this are copies of one another.
 _MOST_OVERLAP = 0.5
 _CANDIDATES = 150
+_VARIED = 20
 
 
 class Comments(Protocol):
@@ -64,8 +65,14 @@ def describe_topics(
 def _readability(texts: Sequence[str]) -> Array:
     """Up to 1 for a comment long enough to say something and short enough to read at a glance."""
     lengths = np.array([len(text) for text in texts])
-    variety = np.array([len(set(pairwise(text[:200]))) + 1 for text in texts])  # padding with !!!! adds none
-    return np.asarray(np.minimum(np.minimum(variety / 20, 160 / lengths), 1) ** 0.3)
+    variety = np.array(list(map(_variety, texts)))
+    return np.asarray(np.minimum(np.minimum(variety / _VARIED, 160 / lengths), 1) ** 0.3)
+
+
+def _variety(text: str) -> int:
+    """One more than its distinct pairs of letters, so that padding with !!!! adds none. Most have enough early on."""
+    early = len(set(pairwise(text[: _VARIED + 6]))) + 1
+    return early if early >= _VARIED else len(set(pairwise(text[:200]))) + 1
 
 
 def _varied(comments: Comments, rows: Array, count: int) -> tuple[int, ...]:

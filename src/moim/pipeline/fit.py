@@ -55,19 +55,22 @@ def fit(source: Source, options: Options, given: Given | None = None) -> tuple[C
             f"Every row of {sample.table.name} is empty in the columns to cluster by. Choose other columns."
         )
 
-    def draft_and_code(features: Features, *, look_again: bool) -> tuple[Draft, Coder, Census]:
-        overlay = None
+    def drafted(features: Features) -> tuple[Draft, Overlay | None]:
         if isinstance(encoder, TableEncoder):
-            draft = draft_groups(features, options)
-        elif given:
-            coded = given.coding.read(sample.table.frame[given.coding.column]) if given.coding else None
-            rows = np.arange(features.frame.height) if sample.positions is None else sample.positions
-            draft = draft_codes(features, encoder, options, given=given, coded=coded, rows=rows)
-            overlay = Overlay(len(given.codes), given.coding, draft.suggested)
-        else:
-            draft = draft_topics(features, encoder, options)
-        coder = Coder(roles, encoder, draft.recogniser, learn_tone(features, roles.rating), overlay=overlay)
-        found = coder.finished(features, sample.table, draft.found)
+            return draft_groups(features, options), None
+        if not given:
+            return draft_topics(features, encoder, options), None
+        coded = given.coding.read(sample.table.frame[given.coding.column]) if given.coding else None
+        rows = np.arange(features.frame.height) if sample.positions is None else sample.positions
+        draft = draft_codes(features, encoder, options, given=given, coded=coded, rows=rows)
+        return draft, Overlay(len(given.codes), given.coding, draft.suggested)
+
+    def draft_and_code(features: Features, *, look_again: bool) -> tuple[Draft, Coder, Census]:
+        tone = learn_tone(features, roles.rating)
+        with tone.scoring(features.encoded) as scores:
+            draft, overlay = drafted(features)
+            coder = Coder(roles, encoder, draft.recogniser, tone, overlay=overlay)
+            found = coder.finished(features, sample.table, draft.found, scores)
         totals = found.totals(features.frame, roles)
         guides = {"stranded": draft.second_look.stranded} if look_again and draft.second_look else {}
         return replace(draft, found=found), coder, source.code(coder, totals, guides)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from moim.core.privacy import mask, mask_contacts
@@ -15,8 +16,7 @@ def redact(value: Any) -> Any:
     """`value` with every string in it masked and clipped. Arrays and frames pass through; see `cells`."""
     if isinstance(value, str):
         # Masking reads past the cut, so that the cut cannot leave half a number that no longer looks like one.
-        text = mask(value[: 2 * CELL_LENGTH].encode(errors="replace").decode())
-        return text if len(text) <= CELL_LENGTH else text[:CELL_LENGTH] + "…"
+        return _shown(value[: 2 * CELL_LENGTH])
     if isinstance(value, list | tuple):
         return [redact(item) for item in value]
     if isinstance(value, Mapping):
@@ -29,6 +29,12 @@ def redact(value: Any) -> Any:
     if is_dataclass(value) and not isinstance(value, type):
         return _redact_fields(value)
     return value
+
+
+@lru_cache(maxsize=4096)  # a comment is quoted at each level, on the page and in the workbook
+def _shown(start: str) -> str:
+    text = mask(start.encode(errors="replace").decode())
+    return text if len(text) <= CELL_LENGTH else text[:CELL_LENGTH] + "…"
 
 
 def _redact_fields(value: Any) -> Any:

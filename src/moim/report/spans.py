@@ -15,9 +15,11 @@ _SHORT_BYTES = 120
 
 def quote(data: ReportData, level: Level, group: int, row: int, short: bool = False) -> tuple[str, str, str]:
     """A comment of a group, masked: the text before the words that mention it, those words, and the rest."""
-    text = redact(_comments(data)[row] or "")
-    mentions = shown_mentions(data, level, np.array([row])).get(0, ())
-    start, end = next((span for own, *span in mentions if own == group and span), (0, len(text) * short))
+    text, spans = redact(cell := _comments(data)[row] or ""), []
+    if level.mentions is not None:
+        lines = level.mentions.take(np.array([row]))
+        spans = np.column_stack([lines.start, lines.end])[lines.group == group].tolist()
+    start, end = next(filter(None, (shown_span(cell, *span) for span in spans)), (0, len(text) * short))
     length = _SHORT_BYTES * len(text) // max(1, len(text.encode())) if short else _LENGTH
     lead = max(0, length - (end - start)) // 2 if short else _LEAD
     first = max(0, min(start - lead, len(text) - length))

@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from moim.codebook.codebook import MODEL_FILE, Codebook
 from moim.codebook.edits import Edit
 from moim.core.errors import MoimError
 from moim.core.progress import notice, stage
+from moim.core.threads import n_threads, started
+from moim.report.data import ReportData
 from moim.report.workbook import write_workbook
 from moim.results.edited import edited
 from moim.results.groups import report_data
@@ -40,13 +43,13 @@ def write_report(run: Run, codebook: Codebook, path: Path, lang: str | None) -> 
     if path.suffix.lower() not in (".html", ".htm") and path.exists() and path.stat().st_size and not _is_report(path):
         raise MoimError(f"The report would overwrite {path}, which is not one. Choose a name such as {_REPORT}.")
     with staged(path.parent) as scratch:
-        (scratch / path.name).write_bytes(_page(run, codebook, lang))
+        (scratch / path.name).write_bytes(_page(report_data(run, codebook), lang))
 
 
-def _page(run: Run, codebook: Codebook, lang: str | None) -> bytes:
+def _page(data: ReportData, lang: str | None) -> bytes:
     from moim.report.html import render
 
-    return render(report_data(run, codebook), lang).encode(errors="replace")
+    return render(data, lang).encode(errors="replace")
 
 
 def write_folder(
@@ -66,15 +69,21 @@ def write_folder(
     run = edited(drafted, codebook)
     with locked(folder), staged(folder, inputs=run.inputs, stale=[*_own_tables(folder), *taken_in]) as scratch:
         stage("Writing the report")
-        (scratch / _REPORT).write_bytes(_page(run, codebook, lang))
-        write_workbook(report_data(run, codebook), scratch / _BRIEF, lang)
+        data = report_data(run, codebook)
+        # These mostly compress, and so leave Python to the page.
+        packing = [
+            lambda: write_workbook(data, scratch / _BRIEF, lang),
+            lambda: write_run(drafted, codebook, scratch / RUN_FILE),
+            lambda: codebook.write(scratch / MODEL_FILE),
+        ]
+        with started(call, packing, min(n_threads() - 1, 1)) as finish:
+            (scratch / _REPORT).write_bytes(_page(data, lang))
+            finish()
         groups = groups_frame(run, codebook).with_columns(pl.selectors.float().round(4))
         write_table(groups, scratch / f"groups.{format}")
         if run.roles.text is not None:
             write_table(codebook_frame(codebook), scratch / f"codebook.{format}")
-        codebook.write(scratch / MODEL_FILE)
         stage("Writing the rows")
-        write_run(drafted, codebook, scratch / RUN_FILE)
         write_rows(scratch)
         tables = [name for name in _TABLES if (scratch / name).exists()]
         checksums = {name: _checksum(scratch / name) for name in (*tables, _BRIEF) if name not in _PARTITIONED}

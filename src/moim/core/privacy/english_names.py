@@ -27,6 +27,7 @@ _STAFF = (
 )
 _TITLE = re.compile(r"(?:mrs?|ms|mx|dr|prof)(?:\. ?| )")
 _CUE = re.compile(
+    r"(?=[-a-z성이객자인영]|.[사인자원객])(?:"  # how every cue starts, which spares trying each at every Korean letter
     rf"(?<![a-z'])(?:(?P<sure>{_TITLE.pattern}|(?:my|his|her|whose) name(?: is| was|'s) "
     r"|(?:full|first|last|customer|passenger|guest|patient|contact) name ?: {0,4}"
     r"|(?:regards|sincerely|faithfully|best wishes|yours truly)[,.]? {1,8}"
@@ -37,7 +38,7 @@ _CUE = re.compile(
     r"|(?:thanks?(?: you)?|cheers|best|kudos|shout ?out|hi|hello|hey|dear|yours|from:|to:|cc:)(?: to)?[,.!]? {1,8}"
     r"|(?:spoke|spoken|speak|speaking|talked|talking|chatted|dealt) (?:to|with) |(?:served|helped|assisted|greeted) by "
     r"|(?:service|help|call|email) (?:from|of) |well done,? )"
-    r"|(?<=[ .!])- ?(?=[a-z]+(?: [a-z]+\.?)? *$)"
+    r"|(?<=[ .!])- ?(?=[a-z]+(?: [a-z]+\.?)? *$))"
 )
 _WORD = re.compile(r"[A-Za-zÀ-ɏ]{1,24}(?:[-'][A-Za-zÀ-ɏ]{2,24})?(?![A-Za-zÀ-ɏ0-9])")
 _BETWEEN = re.compile(r" / | |(?<=\b[A-Z])\. ")

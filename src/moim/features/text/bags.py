@@ -61,9 +61,7 @@ def word_bag(tokens: Tokens, keys_of: Callable[[Word], Sequence[int]], weight: f
     keys, first, columns = np.unique(
         np.array([key for keys in found for key in keys], np.int64), return_index=True, return_inverse=True
     )
-    counts = ones(tokens.comment, tokens.ids, (len(tokens), len(found))) @ ones(
-        owners, columns, (len(found), len(keys))
-    )
+    counts = tokens.counts @ ones(owners, columns, (len(found), len(keys)))
     return Bag(keys, _damped(counts, weight or np.array([word.weight for word in tokens.words])[owners[first]]))
 
 

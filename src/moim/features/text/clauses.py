@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -41,6 +41,7 @@ def term_of(word: str) -> str:
     return lexicon.KOREAN_VARIANTS.get(word, word)
 
 
+@lru_cache(maxsize=1 << 16)  # blocks of comments share most of their words
 def _term(word: Word) -> str:
     lower = word.form.lower()
     if lower in _NEGATIONS or lower.removesuffix("s") in lexicon.GERUNDS:

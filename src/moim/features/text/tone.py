@@ -1,20 +1,26 @@
 """Whether a span of a comment praises, complains or does neither: a sum of weights, read in its context."""
 
 import json
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
+import polars as pl
 
-from moim.core.threads import map_tasks, n_threads, thread_limit
+from moim.core.threads import n_threads, started
 from moim.core.types import Array, State
 from moim.features.text.encoder import Encoded
 from moim.features.text.tone_terms import ToneTerms, key_of, tone_terms
 
 TONES = {-1: "negative", 0: "neutral", 1: "positive"}
+
+Scores: TypeAlias = Callable[[], list[tuple[Array, Array]]]
+"""Gives, for each block of comments, where its clauses start; and their scores and whether they have an opinion."""
 
 # Weights are log odds of praise; a plain word of praise has 2. A clause's sum levels off at this, so that one
 # outburst does not drown the rest.
@@ -47,8 +53,7 @@ class Weights:
         return Weights.summed(np.append(self.keys, other.keys), np.append(self.values, other.values))
 
     def at(self, keys: Array) -> Array:
-        at = np.searchsorted(self.keys, keys)
-        return np.where(np.append(self.keys, -1)[at] == keys, np.append(self.values, np.float32(0))[at], 0)
+        return pl.Series(keys).replace_strict(self.keys, self.values, default=0, return_dtype=pl.Float32).to_numpy()
 
     def said(self, terms: ToneTerms) -> Array:
         """What each line adds to its clause."""
@@ -95,25 +100,31 @@ class Tone:
 
     learnt: Weights = field(default_factory=Weights)
 
-    def of(self, comments: Encoded, rows: Array, spans: Array) -> Array:
-        """-1, 0 or 1 for `spans` (n, 2) of the cells of these ascending input rows. An empty row has 0."""
-        if not len(rows) or not comments.texts:
-            return np.zeros(len(rows), np.int8)
+    def scoring(self, comments: Encoded | None) -> AbstractContextManager[Scores]:
+        """Spare threads score the clauses during the block, since that needs no topics."""
+        if comments is None:
+            return nullcontext(list)
         weights, tokens = shipped().weights + self.learnt, comments.tokens
 
-        def judge(block: tuple[int, int]) -> tuple[Array, Array]:
-            """Where each clause of these comments starts; its score, and whether it has an opinion."""
+        def score(block: tuple[int, int]) -> tuple[Array, Array]:
             terms = tone_terms(tokens.take(np.arange(*block)), comments.texts[slice(*block)], shipped().compounds)
             places = ((terms.clauses.comment.astype(np.int64) + block[0]) << 32) + terms.clauses.start
             # Whole numbers add up exactly, so that no answer depends on the comments before it.
             return places, np.stack([np.rint(_UNIT * in_context(weights.said(terms), terms)), _opinionated(terms)])
 
         firsts = np.unique(tokens.bounds[:-1] // _BLOCK_WORDS, return_index=True)[1].tolist()
-        with thread_limit(min(n_threads(), _BLOCKS)):
-            places, sums = zip(*map_tasks(judge, pairwise([*firsts, len(tokens)])), strict=True)
+        return started(score, list(pairwise([*firsts, len(tokens)])), min(n_threads() - 1, _BLOCKS - 1, len(firsts)))
+
+    def of(self, comments: Encoded, rows: Array, spans: Array, scores: Scores | None = None) -> Array:
+        """-1, 0 or 1 for `spans` (n, 2) of the cells of these ascending input rows. An empty row has 0."""
+        if not len(rows) or not comments.texts:
+            return np.zeros(len(rows), np.int8)
+        with nullcontext(scores) if scores else self.scoring(comments) as scores:
+            cleaned = comments.cleaned_spans(rows, spans)
+            places, sums = zip(*scores(), strict=True)
         starts, totals = np.concatenate(places), np.pad(np.hstack(sums).cumsum(axis=1), ((0, 0), (1, 0)))
         comment = comments.inverse[rows].astype(np.int64)
-        start, end = (comment << 32) + comments.cleaned_spans(rows, spans).T
+        start, end = (comment << 32) + cleaned.T
         first, last = np.searchsorted(starts, start, "right") - 1, np.searchsorted(starts, end)
         score, opinions = totals[:, last] - totals[:, first]
         strong = np.maximum(score, -score / _COMPLAINT) >= _UNIT * _OPINION

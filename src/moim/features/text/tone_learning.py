@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import optimize, sparse, special
 
+from moim.core.threads import serial_blas
 from moim.core.types import Array
 from moim.features.encoding import Features
 from moim.features.text.encoder import Encoded
@@ -24,6 +25,7 @@ _AGREEMENT = 0.2
 _FREEDOM, _MOST = 0.2, 3_000
 
 
+@serial_blas()  # its vectors are short, and waking threads for each takes far longer than the sums
 def changes(
     terms: ToneTerms, praise: Array, *, counts: Array, prior: Weights, freedom: float, shared_by: int
 ) -> Weights:

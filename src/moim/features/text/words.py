@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy import sparse
 
 from moim.core.types import Array
 from moim.features.text import lexicon
@@ -63,6 +64,13 @@ class Tokens:
     def comment(self) -> Array:
         """The comment of each of `ids`."""
         return np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.bounds))
+
+    @property
+    def counts(self) -> sparse.csr_array:
+        """Comments by `words`, for products only: a word that a comment repeats has an entry for each time."""
+        return sparse.csr_array(
+            (np.ones(len(self.ids), np.float32), self.ids, self.bounds), (len(self), len(self.words))
+        )
 
     @cached_property
     def _table(self) -> pl.DataFrame:
