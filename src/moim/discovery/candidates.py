@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from moim.core.threads import map_tasks
+from moim.core.threads import map_blocks
 from moim.core.types import Array
 from moim.features.text.clauses import Clauses, Cue
 from moim.features.text.glossary import Glossary
@@ -77,9 +77,8 @@ def find_candidates(clauses: Clauses, glossary: Glossary, stop_terms: frozenset[
     context = common_terms(clauses, term_sizes, _CONTEXT_TERMS)
     columns = {names[term]: column for column, term in enumerate(context)}
     own = [[columns[term] for term in cue if term in columns] for cue in cues]
-    units = (holders, in_comments), (hits, clauses.holds)
-    company, in_clause = map_tasks(lambda unit: _company(*unit, context, own), units)
-    closest = np.maximum(_closeness(company, sizes), _IN_CLAUSE * _closeness(in_clause, hits.sum(axis=0)))
+    company, by_comment = _company(holders, in_comments, context, own)
+    closest = np.maximum(by_comment, _IN_CLAUSE * _company(hits, clauses.holds, context, own)[1])
 
     head = np.array([clauses.terms[cue[0]] for cue in cues], int)
     verb = np.array([clauses.words[term].tag.startswith("VV") for term in head], bool)
@@ -100,19 +99,27 @@ def find_candidates(clauses: Clauses, glossary: Glossary, stop_terms: frozenset[
     )
 
 
-def _company(cues: sparse.csr_array, terms: sparse.csr_array, context: Array, own: list[list[int]]) -> Array:
-    """Cues by `context` terms, less each cue's `own`: how much more often than by chance they are in one row."""
-    expected = by_chance(cues.sum(axis=0), terms.sum(axis=0)[context], terms.sum(axis=1))
-    # Roots give counts of any size the same noise (Anscombe 1948).
-    company = np.sqrt((cues.T @ terms[:, context]).toarray() + 0.4) - np.sqrt(expected + 0.4)
-    for row, columns in enumerate(own):
-        company[row, columns] = 0
-    return np.asarray(company)
+def _company(
+    cues: sparse.csr_array, terms: sparse.csr_array, context: Array, own: list[list[int]]
+) -> tuple[Array, Array]:
+    """Cues by `context` terms, less each cue's `own`: how much more often than by chance they are in one row.
 
+    And each cue's closeness, from 0 to 1, to its second and third closest. The closest may be the other half of a name.
+    """
+    by_cue, lengths, terms = cues.T.tocsr(), terms.sum(axis=1), terms[:, context]
+    sizes, shares = cues.sum(axis=0), by_chance(np.ones(1, np.float32), terms.sum(axis=0), lengths)
+    company, closeness = np.empty((len(sizes), len(context)), np.float32), np.empty(len(sizes), np.float32)
 
-def _closeness(company: Array, sizes: Array) -> Array:
-    """To each cue's second and third closest terms, from 0 to 1. The closest may be the other half of a name."""
-    return np.asarray(np.sort(company, axis=1)[:, -3:][:, :2].mean(axis=1) / np.sqrt(sizes))
+    def block(start: int, stop: int) -> None:
+        rows = slice(start, stop)
+        # Roots give counts of any size the same noise (Anscombe 1948).
+        company[rows] = np.sqrt((by_cue[rows] @ terms).toarray() + 0.4) - np.sqrt(sizes[rows, None] * shares + 0.4)
+        for row in range(start, stop):
+            company[row, own[row]] = 0
+        closeness[rows] = np.sort(company[rows], axis=1)[:, -3:][:, :2].mean(axis=1) / np.sqrt(sizes[rows])
+
+    map_blocks(block, len(sizes), 256)
+    return company, closeness
 
 
 def _subjects(cues: list[Cue], general: Array, clauses: Clauses, glossary: Glossary) -> tuple[Array, Array]:
