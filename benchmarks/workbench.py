@@ -1,14 +1,12 @@
-"""How long the workbench takes to answer, over HTTP, on 200,000 comments.
+"""How long the workbench takes to answer, over HTTP, on the Naver film reviews.
 
-    python benchmarks/workbench.py [FOLDER]
+    python benchmarks/workbench.py [--rows 1000 30000 200000 300000]
 
-FOLDER keeps the analysis of the Naver film reviews between runs, since it takes minutes; by default it is a
-temporary one. Edits are made on a copy.
 An edit's time includes saving it and the list of topics that comes back.
 """
 
+import argparse
 import json
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -29,19 +27,16 @@ DATA = Path("../shared/data/large")
 
 
 class Client:
-    def __init__(self, url: str, server: psutil.Process) -> None:
-        self.url, self.server, self.revision = url, server, ""
-        self.times: dict[str, list[np.ndarray]] = defaultdict(list)
-
-    def _clocks(self) -> np.ndarray:
-        return np.array([time.perf_counter(), sum(self.server.cpu_times()[:2])])
+    def __init__(self, url: str) -> None:
+        self.url, self.revision = url, ""
+        self.times: dict[str, list[float]] = defaultdict(list)
 
     def call(self, title: str, path: str, body: object = None, **query: object) -> Any:
         request = Request(f"{self.url}{path}?{urlencode(query)}", None if body is None else json.dumps(body).encode())
-        start = self._clocks()
+        start = time.perf_counter()
         with urlopen(request) as response:
             answer = response.read()
-        self.times[title].append(self._clocks() - start)
+        self.times[title].append(time.perf_counter() - start)
         return json.loads(answer) if "json" in response.headers["content-type"] else answer
 
     def edit(self, title: str, action: str, query: dict[str, object] | None = None, **arguments: object) -> Any:
@@ -76,7 +71,8 @@ def work(client: Client, points: np.ndarray) -> None:
     client.edit("a topic of a search", "add", {"search": "배우"}, name="Searched", words=["배우"], rows="listed")
     drawn = np.flatnonzero(~np.isnan(points[:, 0]))[::4]
     near = np.argsort(np.hypot(*(points[drawn] - points[drawn[0]]).T))
-    lasso = {"inside": drawn[near[:1000]].tolist(), "outside": drawn[near[1000:]].tolist(), "view": "tsne"}
+    inside, outside = np.split(drawn[near], [len(drawn) // 50])
+    lasso = {"inside": inside.tolist(), "outside": outside.tolist(), "view": "tsne"}
     client.edit("a topic of a lasso", "add", client.call("Lasso", "lasso", lasso), name="Lassoed", rows="listed")
     client.edit("a topic of a description", "add", name="Described", description="눈물이 나는 슬픈 장면")
     client.edit("merge", "merge", groups=[5, 6])
@@ -92,25 +88,36 @@ def work(client: Client, points: np.ndarray) -> None:
         client.call(f"Download {name}", f"files/{name}")
 
 
-def main(kept: str = f"{tempfile.gettempdir()}/moim-film-reviews") -> None:
-    if not Path(kept, "rows.moim").exists():
-        reviews, ratings = (pl.read_parquet(DATA / f"ko_movie_{name}.parquet") for name in ("reviews", "ratings"))
-        moim.analyze(reviews.hstack(ratings)).write(kept, "parquet")
-    points = moim.open(kept).coordinates
+def reviews(rows: int) -> pl.DataFrame:
+    """In random order. Past the real ones, each is two of them joined."""
+    real = pl.concat(
+        (pl.read_parquet(DATA / f"ko_movie_{name}.parquet") for name in ("reviews", "ratings")), how="horizontal"
+    )
+    real = real.sample(fraction=1, shuffle=True, seed=0)
+    return pl.concat([real, real.with_columns(pl.col("text") + " " + pl.col("text").shuffle(0))])[:rows]
+
+
+def measured(rows: int) -> dict[str, str]:
+    """The slowest call of each kind."""
     with tempfile.TemporaryDirectory() as scratch:
-        command = [sys.executable, "-m", "moim", "open", shutil.copytree(kept, f"{scratch}/films"), "--no-browser"]
+        result = moim.analyze(reviews(rows))
+        folder = result.write(Path(scratch, "films"), "parquet")
+        command = [sys.executable, "-m", "moim", "open", folder, "--no-browser"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
-                client = Client(server.stdout.readline().split()[-1], psutil.Process(server.pid))
-                work(client, points)
-                megabytes = client.server.memory_info().rss / 1e6
+                work(client := Client(server.stdout.readline().split()[-1]), result.coordinates)
+                megabytes = psutil.Process(server.pid).memory_info().rss / 1e6
             finally:
                 server.kill()
-    print(f"| {len(points):,} comments | Calls | Slowest, seconds | Its CPU |\n|---|--:|--:|--:|")
-    for title, times in client.times.items():
-        print("| {} | {} | {:.2f} | {:.2f} |".format(title, len(times), *max(times, key=lambda pair: pair[0])))
-    print(f"\nThe server then held {megabytes:,.0f} MB.")
+    return {title: f"{max(times):.2f}" for title, times in client.times.items()} | {
+        "The server's MB": f"{megabytes:,.0f}"
+    }
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--rows", type=int, nargs="+", default=[1_000, 30_000, 200_000, 300_000])
+    columns = {f"{rows:,}": measured(rows) for rows in parser.parse_args().rows}
+    print(f"| Seconds | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
+    for title in next(iter(columns.values())):
+        print(f"| {title} | {' | '.join(column[title] for column in columns.values())} |")
