@@ -10,7 +10,7 @@ from moim.core.types import Array
 from moim.features.text.clauses import Clauses, Cue
 from moim.features.text.glossary import Glossary
 from moim.features.text.lexicon import SHARED_BY
-from moim.features.text.words import FORM, MINOR, TAG
+from moim.features.text.words import FORM, TAG
 
 # This many of the commonest cues are weighed, this many of the best vote, and this many terms are their context.
 # More find rarer subjects, in time that grows with the square.
@@ -51,8 +51,7 @@ def by_chance(first: Array, second: Array, lengths: Array) -> Array:
 
 def common_terms(clauses: Clauses, sizes: Array, limit: int) -> Array:
     """The columns of the commonest terms that are nouns, verbs or adjectives, given how many comments hold each."""
-    shared = np.flatnonzero(sizes >= SHARED_BY)
-    content = shared[[clauses.words[term].weight >= MINOR for term in shared.tolist()]]
+    content = np.flatnonzero((sizes >= SHARED_BY) & clauses.content)
     return content[np.argsort(-sizes[content], kind="stable")[:limit]]
 
 

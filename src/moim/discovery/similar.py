@@ -12,7 +12,7 @@ from moim.discovery.codes import Speller
 from moim.features.text.clauses import Clauses, Cue
 from moim.features.text.glossary import glossary
 from moim.features.text.lexicon import SHARED_BY
-from moim.features.text.words import MAJOR, MINOR
+from moim.features.text.words import MAJOR
 
 # The clauses that follow a correction have at least this mean cosine with it. Lower teaches more, less surely.
 _LIKENESS = 0.4
@@ -31,18 +31,14 @@ class TellingWord(NamedTuple):
     share: float  # of the comments that it tells
 
 
-def _content(clauses: Clauses) -> Array:
-    return np.array([word.weight >= MINOR for word in clauses.words], bool)
-
-
 def telling_words(clauses: Clauses, inside: Array, language: str, limit: int = 30) -> list[TellingWord]:
     """The terms that are commoner `inside` than elsewhere, best first. Five comments share each."""
     names, speller = list(clauses.terms), Speller(clauses, glossary(language))
     own, everyone = np.flatnonzero(inside)[:_COUNTED], np.arange(min(len(inside), _COUNTED))
-    within, overall = ((clauses.gather[rows] @ clauses.holds).sign().sum(axis=0) for rows in (own, everyone))
+    within, overall = (clauses.in_comments[rows].sum(axis=0) for rows in (own, everyone))
     share = within / max(len(own), 1)
     merit = share * np.log(np.maximum(share * len(everyone) / (overall + 1), 1))
-    merit *= _content(clauses) & (np.maximum(within, overall) >= SHARED_BY)
+    merit *= clauses.content & (np.maximum(within, overall) >= SHARED_BY)
     best = [term for term in np.argsort(-merit, kind="stable")[:limit] if merit[term] > 0]
     return [
         TellingWord((names[t],), speller.written((names[t],)), round(float(merit[t] / merit[best[0]]), 3), share[t])
@@ -64,7 +60,7 @@ class ClauseIndex:
     @cached_property
     def _rarity(self) -> Array:
         counts = np.diff(self._by_term.indptr)
-        return np.log((len(self.clauses.comment) + 1) / (counts + 1)) * _content(self.clauses)
+        return np.log((len(self.clauses.comment) + 1) / (counts + 1)) * self.clauses.content
 
     @cached_property
     def _lengths(self) -> Array:

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from moim.core.types import Array
 from moim.features.text import lexicon
-from moim.features.text.words import FORM, LOWER, TAG, TERM, Tokens, Word, stem
+from moim.features.text.words import FORM, LOWER, MINOR, TAG, TERM, Tokens, Word, stem
 
 Cue: TypeAlias = tuple[str, ...]
 """Terms that must all be in one clause."""
@@ -92,6 +92,11 @@ class Clauses:
         best, n_words = np.zeros(len(self.terms), np.int64), len(self.tokens.words)
         np.minimum.at(best, counts.row, counts.col - counts.data.astype(np.int64) * n_words)  # SciPy's argmax is a loop
         return [self.tokens.words[i % n_words] for i in best.tolist()]
+
+    @cached_property
+    def content(self) -> Array:
+        """Whether each term is a noun, a verb or an adjective."""
+        return np.array([word.weight >= MINOR for word in self.words], bool)
 
     def hits(self, cues: Sequence[Cue]) -> sparse.csr_array:
         """Clauses by cues, 1 where the clause holds all of the cue's terms."""

@@ -36,7 +36,7 @@ class Glossary:
         """Each subject's family, by its place among the sorted `families`."""
         return np.array(list(map(sorted(set(self.families)).index, self.families)))
 
-    @property
+    @cached_property
     def compounds(self) -> frozenset[str]:
         return frozenset(term for cue in self.spelling for term in cue)
 
