@@ -4,7 +4,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
@@ -87,40 +87,41 @@ def serial_blas() -> Iterator[None]:
 
 @contextmanager
 def started(function: Callable[[T], R], tasks: Sequence[T], helpers: int) -> Iterator[Callable[[], list[R]]]:
-    """`helpers` threads start on the tasks while the block runs. The call that it gives joins them, for the results."""
+    """`helpers` threads start on the tasks while the block runs. The call that it gives joins them, for the results.
+
+    BLAS is serial for the whole block, so that no sum in it depends on how soon the helpers finish.
+    """
     results: list[Any] = [None] * len(tasks)
     queue = iter(range(len(tasks)))
 
     def drain() -> None:
         try:
-            with thread_limit(1 if helpers else None), serial_blas():
+            with thread_limit(1 if helpers else None):
                 for i in queue:
                     results[i] = function(tasks[i])
         finally:
             deque(queue, maxlen=0)  # after an error or Ctrl-C, leave the other threads nothing to start
 
-    def wait() -> None:
-        deque(queue, maxlen=0)
-        while futures:
-            if not (future := futures.pop()).cancel():
-                future.result()
-
     def finish() -> list[R]:
         drain()
-        wait()
+        for future in futures:
+            if not future.cancel():
+                future.result()
         return results
 
-    futures = [_shared.pool.submit(drain) for _ in range(helpers)]
-    try:
-        yield finish
-    finally:
-        wait()
+    with serial_blas():
+        futures = [_shared.pool.submit(drain) for _ in range(helpers)]
+        try:
+            yield finish
+        finally:
+            deque(queue, maxlen=0)
+            wait([future for future in futures if not future.cancel()])
 
 
 def map_tasks(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
     """`function` of each task, in order, computed side by side with serial BLAS. Nested calls run serially."""
     todo = list(tasks)
-    with serial_blas(), started(function, todo, min(n_threads(), len(todo)) - 1) as finish:
+    with started(function, todo, min(n_threads(), len(todo)) - 1) as finish:
         return finish()
 
 
