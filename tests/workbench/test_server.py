@@ -203,6 +203,17 @@ def test_a_run_that_has_begun_to_write_is_not_cancelled_halfway(server):
     assert not server.get("results/table/folder")["behind"]
 
 
+def test_the_servers_model_reads_comments_and_spares_tables(server, comments):
+    server.bench.model = "none"
+    table = pl.DataFrame(np.random.default_rng(0).normal(size=(60, 3)), ["height", "width", "depth"])
+    for name, frame, model in (("said", comments[:150], "none"), ("sizes", table, None)):
+        put(server, f"{name}.csv", frame.write_csv().encode())
+        assert server.send("POST", "job", {"batch": 1, "files": [f"{name}.csv"]}).status == 200
+        while server.bench.job.active:
+            time.sleep(0.05)
+        assert server.saved(name).summary["settings"].get("model") == model
+
+
 def test_where_results_live(home, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("HOME", str(tmp_path))
     assert Shelf.of(None).new_folder(Path("3월.xlsx")) == tmp_path / "moim" / "3월" and not Shelf.of(None).listing()

@@ -61,12 +61,15 @@ def open_workbench(
     ] = None,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Only print the address.")] = False,
     lang: Annotated[str | None, option("Options", "ko|en", "By default the browser's language.", "--lang")] = None,
+    model: Annotated[
+        str | None, option("Options", "NAME", "For new results of comments, as in analyze.", "--model")
+    ] = None,
 ) -> None:
     """Open the workbench in the browser: drop in a file, read the comments, and fix the topics by clicking."""
     from moim.workbench.server import workbench
 
     _check_language(lang)
-    with workbench(folder, lang=lang) as opened:
+    with workbench(folder, lang=lang, model=model) as opened:
         console().print("The workbench is at", plain(opened.url, "bold"), soft_wrap=True)
         console().print("Keep this window open. Every edit is saved at once; Ctrl-C stops.")
         if not no_browser:  # some browsers return only when they are closed

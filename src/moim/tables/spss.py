@@ -16,7 +16,9 @@ def read_spss(path: Path, encoding: str | None) -> Table:
     try:
         import pyreadstat
     except ImportError:
-        raise MoimError(f'{path.name} is an SPSS file. To read it, run: pip install "moim[spss]"') from None
+        raise MoimError(
+            f'{path.name} is an SPSS file. To read it, run in moim\'s folder: pip install ".[spss]"'
+        ) from None
     try:
         frame, about = pyreadstat.read_sav(str(path), encoding=encoding, output_format="polars")
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:

@@ -10,7 +10,7 @@ from moim.results.options import Options
 from moim.workbench.desk import Desk
 from moim.workbench.jobs import Job
 from moim.workbench.shelf import Shelf
-from moim.workbench.uploads import Uploads, preview, preview_onto
+from moim.workbench.uploads import Uploads, has_comments, preview, preview_onto
 
 # What the page may choose. None of them is a path or a model to download.
 _READING = ("sheet", "encoding", "header_row")
@@ -24,9 +24,10 @@ class Missing(MoimError):
 
 
 class Bench:
-    def __init__(self, shelf: Shelf, scratch: Path, *, lang: str | None = None) -> None:
+    def __init__(self, shelf: Shelf, scratch: Path, *, lang: str | None = None, model: str | None = None) -> None:
         self.shelf, self.scratch, self.uploads = shelf, scratch, Uploads(scratch / "uploads")
         self.lang = lang  # None follows the browser
+        self.model = model  # for new results of comments
         self.job: Job | None = None
         self.desks: dict[Path, Desk] = {}  # the last used last
         self._lock = threading.RLock()
@@ -67,5 +68,7 @@ class Bench:
                 self.job = Job("learn", self.desk(form["onto"]).folder, lang=lang)
                 return
             files, options = self._asked(form)
+            if self.model and not form.get("onto") and has_comments(files, Options(**options)):
+                options["model"] = self.model
             folder = self.desk(form["onto"]).folder if form.get("onto") else self.shelf.new_folder(files[0])
             self.job = Job("append" if form.get("onto") else "analyze", folder, files=files, lang=lang, options=options)

@@ -56,7 +56,7 @@ class Workbench:
 
 
 @contextmanager
-def workbench(folder: Path | None = None, *, lang: str | None = None) -> Iterator[Workbench]:
+def workbench(folder: Path | None = None, *, lang: str | None = None, model: str | None = None) -> Iterator[Workbench]:
     """`folder` holds results, or folders of them."""
     shelf = Shelf.of(folder)
     for left in Path(tempfile.gettempdir()).glob(f"{_SCRATCH}*"):  # dropped files of a server that was killed
@@ -67,4 +67,4 @@ def workbench(folder: Path | None = None, *, lang: str | None = None) -> Iterato
         tempfile.TemporaryDirectory(prefix=f"{_SCRATCH}{os.getpid()}-", ignore_cleanup_errors=True) as scratch,
         socket.create_server(("127.0.0.1", 0)) as listener,
     ):
-        yield Workbench(Bench(shelf, Path(scratch), lang=lang), listener)
+        yield Workbench(Bench(shelf, Path(scratch), lang=lang, model=model), listener)

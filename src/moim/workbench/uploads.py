@@ -82,6 +82,10 @@ def _outline(files: Sequence[Path], options: Options) -> tuple[Table, dict[str, 
     return table, {"n_rows": table.frame.height, "sheets": sheets, "format": table.format, "notes": table.notes}
 
 
+def has_comments(files: Sequence[Path], options: Options) -> bool:
+    return decide_roles(_outline(files, options)[0], options).text is not None
+
+
 def preview(files: Sequence[Path], options: Options, codebook: Path | None) -> dict[str, Any]:
     """The first rows and each column's role, as a run with these options would have them."""
     table, outline = _outline(files, options)
