@@ -158,7 +158,7 @@ def test_spss(tmp_path):
 
 def test_spss_without_its_extra(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    with pytest.raises(MoimError, match=r"moim\[spss\]"):
+    with pytest.raises(MoimError, match=r'pip install "\.\[spss\]"'):
         read("$FL2", name="a.sav")
 
 
