@@ -16,6 +16,7 @@ N_TYPICAL, N_BORDERLINE = 5, 3
 # Comments that share more of their words than this are copies of one another.
 _MOST_OVERLAP = 0.5
 _CANDIDATES = 150
+# A comment with this many distinct pairs of letters says enough to be an example. More prefers longer ones.
 _VARIED = 20
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from moim.features.text.clauses import LONGEST_COMPOUND, Clauses, Cue, term_of
 from moim.features.text.glossary import Glossary
-from moim.features.text.words import MINOR, split
+from moim.features.text.words import split
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Speller:
     def _has_subject(self, term: str) -> bool:
         if (term,) in self.glossary.spelling or "_" in term:
             return True
-        return term in self.clauses.terms and self.clauses.words[self.clauses.terms[term]].weight >= MINOR
+        return term in self.clauses.terms and self.clauses.content[self.clauses.terms[term]]
 
     def cue(self, entry: str) -> Cue:
         """An entry of `words`, such as 배송비, delivery fee or bag+lost. All of it must be in one clause."""
