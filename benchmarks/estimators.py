@@ -10,6 +10,8 @@ import time
 from collections.abc import Callable
 from functools import cache, partial
 from importlib import import_module
+from itertools import product
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -163,6 +165,7 @@ WORKLOADS: dict[str, Callable[[], Workload]] = {
 
 
 def best_time(fit, X):
+    fit(X)  # a first call loads code, and would leave time for only one more
     times = []
     while len(times) < 2 or (sum(times) < 0.05 and len(times) < 30):
         start = time.perf_counter()
@@ -192,9 +195,23 @@ def small():
         print(f"| {n} x {d} | {' | '.join(f'{ratio:.1f}' for ratio in ratios)} |", flush=True)
 
 
+def seeds(count=10):
+    """How often k-means ends above scikit-learn's inertia for the same seed, on the public numeric and shape sets."""
+    sets = [np.load(path)["X"][:10_000].astype(np.float64) for path in sorted(DATA.glob("[ns]*/*.npz"))]
+    print("\n| Centres | Fits | Mean inertia | Over 0.3% worse | Worst | Over 0.3% better |\n|---|--:|--:|--:|--:|--:|")
+    for sizes in ((2, 3, 5), (8, 12, 16), (20, 30, 50)):
+        excess = []
+        for X, k, seed in product(sets, sizes, range(count)):
+            fits = estimators("KMeans", "cluster", attrgetter("inertia_"), n_clusters=k, random_state=seed)
+            excess.append(fits["moim"](X) / fits["sklearn"](X) - 1)
+        worse, better = np.mean(np.greater(excess, 0.003)), np.mean(np.less(excess, -0.003))
+        figures = f"{len(excess):,} | {np.mean(excess):+.1%} | {worse:.1%} | {max(excess):+.1%} | {better:.0%}"
+        print(f"| {sizes[0]} to {sizes[-1]} | {figures} |", flush=True)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("names", nargs="*", default=[""], help=f"starts of: small, {', '.join(WORKLOADS)}")
+    parser.add_argument("names", nargs="*", default=[""], help=f"starts of: small, seeds, {', '.join(WORKLOADS)}")
     parser.add_argument("--only", nargs="+", help="contestants to run beside moim")
     arguments = parser.parse_args()
     for name, make in WORKLOADS.items():
@@ -202,8 +219,9 @@ def main():
             X, fits, quality = make()
             chosen = {key: fit for key, fit in fits.items() if key in ("moim", *(arguments.only or fits))}
             compare(name, X, chosen, quality)
-    if "small".startswith(tuple(arguments.names)):
-        small()
+    for table in (small, seeds):
+        if table.__name__.startswith(tuple(arguments.names)):
+            table()
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from moim import KMeans, MoimError
 from moim.cluster.kmeans import kmeans
+from moim.cluster.kmeans_swaps import _optima
 
 
 @pytest.mark.parametrize(("n", "d", "k"), [(300, 2, 5), (2000, 70, 50), (1500, 4, 150), (129, 9, 17), (40, 1, 1)])
@@ -52,6 +53,15 @@ def test_few_centres_divide_uneven_groups_in_the_best_way(n, k):
         sums, sizes = members @ (np.eye(7)[groups].T @ X), members @ np.bincount(groups, minlength=7)
         best = np.square(X).sum() - (np.square(sums).sum(axis=2) / np.maximum(sizes, 1)).sum(axis=1).max()
         assert KMeans(k, random_state=seed).fit(X).inertia_ < 1.001 * best
+
+
+@pytest.mark.parametrize(("m", "d", "k"), [(5, 1, 2), (33, 2, 3), (70, 40, 16)])
+def test_each_swap_reports_the_inertia_of_its_labels(m, d, k):
+    rng = np.random.default_rng(m)
+    points, weights = rng.normal(size=(m, d)), rng.dirichlet(np.ones(m))
+    for labels, total in zip(*_optima(points, weights, k, rng), strict=True):
+        means = [np.average(points[labels == c], axis=0, weights=weights[labels == c]) for c in labels]
+        assert total == pytest.approx(weights @ np.square(points - means).sum(axis=1))
 
 
 def test_replicates_beat_a_single_search_and_sklearns_average():

@@ -5,17 +5,16 @@ still profitably change sides. Both are cheap to mend on a few thousand rows; la
 """
 
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 from scipy.cluster.hierarchy import leaves_list
 
-from moim.cluster.kmeans_swaps import promising_centers
+from moim.cluster.kmeans_swaps import best_by_swaps
 from moim.cluster.lloyd import KMeansResult, Lloyd
 from moim.cluster.ward import merge_cheapest, ward_tree
 from moim.core.distances import pack, squared_lengths, tile
 from moim.core.simd import full, lean_exact_kernel, lean_kernel, load, minimum, store, total, width_of
-from moim.core.threads import map_tasks, serial_blas
+from moim.core.threads import map_tasks
 from moim.core.types import Array, Arrays
 
 # The search sees at least this many rows, and this many per centre: fewer is quicker, but fits the sample's noise.
@@ -39,9 +38,7 @@ _JUDGING_GROWTH, _JUDGING_STEPS = 8, 4
 # Up to this many centres a thorough search swaps them, among pieces of at least this many rows. More need more swaps
 # than those rounds and replicates cost.
 _FEW_CENTERS, _SWAP_ROWS = 16, 4000
-# At most this many of the pieces' optima are run on the rows; always those within this share of the best's inertia.
-_FINALISTS, _LEAST_DOUBT = 3, 2e-3
-# Swaps work on products, which blur squared distances below this share of that between the farthest centres.
+# Swaps work on running sums, which blur squared distances below this share of that between the farthest centres.
 _RESOLVED = 1e-10
 
 
@@ -191,21 +188,16 @@ def _search_by_splits(
     return inertia, run
 
 
-@serial_blas()
 def _search_by_swaps(X: Array, weights: Array, k: int, rng: np.random.Generator, effort: Effort) -> tuple[float, Lloyd]:
     """One start for few centres: the best run from several optima of the pieces."""
     seeds, errors = seed_centers(X, weights, k, rng)
     if errors.sum() / weights.sum() <= _RESOLVED * squared_lengths(seeds - seeds[0]).max():
         return _search_by_splits(X, weights, k, rng, effort)
-    runs, limit = [], np.inf
-    for centers, estimate in islice(promising_centers(X, weights, seeds, errors, rng), _FINALISTS):
-        if estimate > limit:
-            break
-        run = Lloyd(X, weights, centers).run(effort.max_iter, least_gain=_TRIAL_GAIN * estimate)
-        runs.append((inertia := run.errors().sum(), run))
-        if len(runs) == 1:  # what the rows gained on the pieces shows how far the pieces may misjudge another optimum
-            limit = estimate + 2 * max(estimate - inertia, 0) + _LEAST_DOUBT * inertia
-    return min(runs, key=lambda x: x[0])
+
+    def run_from(centers: Array, estimate: float) -> Lloyd:
+        return Lloyd(X, weights, centers).run(effort.max_iter, least_gain=_TRIAL_GAIN * estimate)
+
+    return best_by_swaps(X, weights, (seeds, errors), rng, run_from)
 
 
 def _keep_rates(X: Array, weights: Array, k: int, size: int, rng: np.random.Generator) -> Array:

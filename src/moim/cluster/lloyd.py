@@ -148,6 +148,13 @@ def _errors(X: Array, weights: Array, centers: Array, labels: Array, out: Array)
         out[i] = weights[i] * square
 
 
+def cluster_means(X: Array, weights: Array, labels: Array, k: int) -> tuple[Array, Array]:
+    """Each cluster's mean, or zeros if it has no weight, and that weight. Labels are int32."""
+    sums = np.zeros((k, X.shape[1] + 2))
+    _update_sums(X, weights, labels, np.full(len(X), -1, np.int32), sums)
+    return sums[:, :-2] / np.maximum(sums[:, -2:-1], 1e-300), sums[:, -2]
+
+
 def _group_span(k: int, d: int) -> int:
     """Centres per group: enough for a tile to outweigh its bookkeeping, and for the bounds to stay smaller than X."""
     wanted = max(1024 // d, k // max(2, d // 2), 1)
