@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from moim.features.text import tone
-from moim.features.text.clauses import NOT, term_of
 from moim.features.text.encoder import TextEncoder
 from moim.features.text.tone import Weights
 from moim.features.text.tone_learning import changes
 from moim.features.text.tone_terms import REQUEST, WISH, key_of, spellings, tone_terms
+from moim.features.text.words import NOT, term_of
 
 HERE, PACKAGE = Path(__file__).parent, Path(tone.__file__).parent
 SIGNS = {"praise": 1, "complaint": -1}

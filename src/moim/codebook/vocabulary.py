@@ -9,10 +9,10 @@ from scipy.sparse.csgraph import connected_components
 
 from moim.consensus.novelty import THEME_ROWS
 from moim.core.types import Array, State
-from moim.features.text.clauses import ones, term_of
+from moim.features.text.clauses import ones
 from moim.features.text.glossary import glossary
 from moim.features.text.lexicon import SHARED_BY
-from moim.features.text.words import MINOR, Tokens
+from moim.features.text.words import MINOR, Tokens, term_of
 
 # A word surges if it is this many times commoner than its topics' growth explains, beyond this chance of any false one.
 _SURGE, _FALSE_ALARMS = 2.5, 0.05

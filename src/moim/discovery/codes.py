@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
-from moim.features.text.clauses import LONGEST_COMPOUND, Clauses, Cue, term_of
+from moim.features.text.clauses import LONGEST_COMPOUND, Clauses, Cue
 from moim.features.text.glossary import Glossary
-from moim.features.text.words import split
+from moim.features.text.words import split, term_of
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from moim.core.types import Array
 from moim.discovery.candidates import Candidates
 from moim.discovery.codes import Speller
 from moim.features.text import korean
-from moim.features.text.clauses import NOT, Cue
+from moim.features.text.clauses import Cue
 from moim.features.text.lexicon import SHARED_BY
+from moim.features.text.words import NOT
 
 # A name gains words, up to three, until they cover this share of its comments, if each adds the second share.
 # One that covers under half takes any word that helps, and if that is not enough it says that it is a sample.

@@ -13,11 +13,12 @@ from moim.discovery.candidates import Candidates, find_candidates
 from moim.discovery.naming import Namer, unused_name
 from moim.discovery.similarity import family_shares, likeness
 from moim.discovery.vote import MOST_TOPICS, Election, elect, stability
-from moim.features.text.clauses import Cue, term_of
+from moim.features.text.clauses import Cue
 from moim.features.text.cues import Cues
 from moim.features.text.encoder import Encoded
 from moim.features.text.glossary import Glossary, glossary
 from moim.features.text.lexicon import SHARED_BY
+from moim.features.text.words import term_of
 
 GENERAL = {"ko": "일반 의견", "en": "general comments"}
 # How far a cue alone is believed if the glossary is not sure of it.

@@ -2,23 +2,20 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
+import polars as pl
 from scipy import sparse
 
 from moim.core.types import Array
 from moim.features.text import lexicon
-from moim.features.text.words import FORM, LOWER, MINOR, TAG, TERM, Tokens, Word, stem
+from moim.features.text.words import CUE_TERM, FORM, LOWER, MINOR, TAG, TERM, Tokens, Word
 
 Cue: TypeAlias = tuple[str, ...]
 """Terms that must all be in one clause."""
 
-NOT = "not"
-"""The term of any negation, in either language."""
-
-_NEGATIONS = lexicon.listed("안 못 않다 못하다 안되다 not no never unable")
 _STOPS = frozenset(".!?;…。")
 _KOREAN_JOINTS = lexicon.listed("고 구 고요 구요 는데 은데 ᆫ데 는데요 은데요 ᆫ데요 지만 며 으며 나 으나 더니 던데")
 _CONTRASTS = lexicon.listed("but however although though whereas except")
@@ -27,26 +24,6 @@ _SUBJECTS = lexicon.listed("the my our their it they we i there")  # after "and"
 _SHORTEST = 3
 LONGEST_COMPOUND = 3
 _IS_WORD = ~TAG.str.contains("^(mark|SW|J|E|VCP|XSV|XSA)")  # more than a mark, a particle or an ending
-
-
-def term_of(word: str) -> str:
-    """The term of a word as a dictionary spells it."""
-    word = word.lower()
-    if word in _NEGATIONS:
-        return NOT
-    if word.isascii():
-        return word.removesuffix("s") if word.removesuffix("s") in lexicon.GERUNDS else stem(word)
-    if len(word) > 3 and word.endswith("하다"):  # Kiwi reads 저렴하다 now as one word, now as two
-        return word[:-2]
-    return lexicon.KOREAN_VARIANTS.get(word, word)
-
-
-@lru_cache(maxsize=1 << 16)  # blocks of comments share most of their words
-def _term(word: Word) -> str:
-    lower = word.form.lower()
-    if lower in _NEGATIONS or lower.removesuffix("s") in lexicon.GERUNDS:
-        return term_of(lower)
-    return word.term if word.term.isascii() else term_of(word.term)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -176,8 +153,7 @@ def cut(tokens: Tokens, texts: Sequence[str]) -> Clauses:
     follows = owner[1:] == owner[:-1]
     end[:-1][follows] = start[1:][follows]
 
-    listed = zip(tokens.words, tokens.of_words(_IS_WORD).tolist(), strict=True)
-    spelt = [_term(word) if is_word else "" for word, is_word in listed]
-    terms = {term: i for i, term in enumerate(sorted(set(spelt) - {""}))}
-    ids = np.array([terms.get(term, -1) for term in spelt], np.int32).take(tokens.ids)
+    spelt = pl.when(_IS_WORD & (CUE_TERM != "")).then(CUE_TERM)
+    terms = {term: i for i, term in enumerate(tokens.of_words(spelt.drop_nulls().unique().sort()).tolist())}
+    ids = tokens.flags(spelt.rank("dense").cast(pl.Int32).fill_null(0) - 1)
     return Clauses(comment=owner, start=start, end=end, terms=terms, tokens=tokens, of_token=clause, term_of_token=ids)

@@ -6,9 +6,9 @@ from typing import Literal, TypeAlias
 import numpy as np
 from scipy import sparse, special
 
-from moim.features.text.clauses import Clauses, cut, ones, term_of
+from moim.features.text.clauses import Clauses, cut, ones
 from moim.features.text.glossary import Glossary, glossary
-from moim.features.text.words import MINOR, WEIGHT, Tokens
+from moim.features.text.words import MINOR, WEIGHT, Tokens, term_of
 
 Genre: TypeAlias = Literal["reviews", "stories", "plain"]
 """Reviews judge several things each, stories complain of or praise one, and plain texts pass no judgement."""

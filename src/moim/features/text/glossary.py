@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 
 from moim.core.types import Array
-from moim.features.text.clauses import Cue, term_of
+from moim.features.text.clauses import Cue
+from moim.features.text.words import term_of
 
 
 @dataclass(frozen=True, kw_only=True)

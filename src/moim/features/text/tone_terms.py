@@ -10,8 +10,8 @@ import polars as pl
 
 from moim.core.types import Array
 from moim.features.text import lexicon
-from moim.features.text.clauses import NOT, Clauses, cut
-from moim.features.text.words import FAINT, FORM, LOWER, TAG, TERM, WEIGHT, Tokens, is_ascii
+from moim.features.text.clauses import Clauses, cut
+from moim.features.text.words import FAINT, FORM, LOWER, NOT, TAG, TERM, WEIGHT, Tokens, is_ascii
 
 WISH, REQUEST = "<wish>", "<request>"
 """These stand for whatever makes a clause one."""

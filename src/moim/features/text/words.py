@@ -5,7 +5,7 @@ import unicodedata
 from array import array
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, lru_cache
+from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +19,10 @@ from moim.features.text.clean import EMOJI
 # How much a word says about a comment's subject: nouns most, then verbs and adjectives, then adverbs and emoji.
 MAJOR, MINOR, FAINT = 1.0, 0.5, 0.2
 
+NOT = "not"
+"""The term of any negation, in either language."""
+
+_NEGATIONS = lexicon.listed("안 못 않다 못하다 안되다 not no never unable")
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Khmer, kana, Han
 _UNSPACED_RUN = re.compile(f"[{_UNSPACED}]+")
 _EMOJI = re.compile(f"[{EMOJI}]")
@@ -44,8 +48,8 @@ class Word(NamedTuple):
 
 
 FORM, TAG, TERM, WEIGHT, SPACED = map(pl.col, Word._fields[:5])
-LOWER = pl.col("lower")
-"""A word's fields and its form in lower case, for `Tokens.flags`."""
+LOWER, CUE_TERM = pl.col("lower"), pl.col("cue_term")
+"""For `Tokens.flags`: a word's fields, its form in lower case, and its term as `term_of` spells it."""
 
 
 @dataclass(frozen=True)
@@ -56,6 +60,14 @@ class Tokens:
     ids: Array
     bounds: Array
     starts: Array  # where each of `ids` begins in its comment
+    table: pl.DataFrame  # of `words`
+
+    @classmethod
+    def of(cls, words: list[Word], ids: Array, bounds: Array, starts: Array) -> "Tokens":
+        kinds = (pl.String, pl.String, pl.String, pl.Float64, pl.Boolean)
+        columns = [pl.Series(Word._fields[i], [word[i] for word in words], kind) for i, kind in enumerate(kinds)]
+        columns.append(pl.Series("cue_term", list(map(_cue_term, words)), pl.String))
+        return cls(words, ids, bounds, starts, pl.DataFrame(columns).with_columns(lower=FORM.str.to_lowercase()))
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -72,15 +84,9 @@ class Tokens:
             (np.ones(len(self.ids), np.float32), self.ids, self.bounds), (len(self), len(self.words))
         )
 
-    @cached_property
-    def _table(self) -> pl.DataFrame:
-        kinds = (pl.String, pl.String, pl.String, pl.Float64, pl.Boolean)
-        columns = (pl.Series(Word._fields[i], [word[i] for word in self.words], kind) for i, kind in enumerate(kinds))
-        return pl.DataFrame(list(columns)).with_columns(lower=FORM.str.to_lowercase())
-
     def of_words(self, value: pl.Expr) -> Array:
         """For each of `words`."""
-        return self._table.select(value).to_series().to_numpy()
+        return self.table.select(value).to_series().to_numpy()
 
     def flags(self, test: pl.Expr) -> Array:
         """For each of `ids`."""
@@ -97,8 +103,9 @@ class Tokens:
         ids, first = self.ids[taken], np.full(len(self.words), len(taken))
         np.minimum.at(first, ids, np.arange(len(ids)))
         order = np.argsort(first)
-        words = [self.words[i] for i in order[: np.count_nonzero(first < len(ids))].tolist()]
-        return Tokens(words, np.argsort(order).astype(np.int32)[ids], bounds, self.starts[taken])
+        used, numbers = order[: np.count_nonzero(first < len(ids))], np.argsort(order).astype(np.int32)
+        words = list(map(self.words.__getitem__, used.tolist()))
+        return Tokens(words, numbers[ids], bounds, self.starts[taken], self.table[used])
 
 
 def is_ascii(text: pl.Expr) -> pl.Expr:
@@ -125,7 +132,7 @@ def collect(
         ids.extend(map(numbers.__getitem__, sentence))
         starts.extend(places)
         bounds.append(len(ids))
-    return rows, Tokens(numbers.words, np.asarray(ids), np.array(bounds), np.asarray(starts))
+    return rows, Tokens.of(numbers.words, np.asarray(ids), np.array(bounds), np.asarray(starts))
 
 
 @cache
@@ -165,6 +172,25 @@ def stem(word: str) -> str:
     """A lower-case word without its English ending, so that charge, charges, charged and charging meet."""
     word = _TAIL.sub("", _ENDING.sub("", word))
     return word[:-1] + "i" if len(word) > 3 and word.endswith("y") else word
+
+
+def term_of(word: str) -> str:
+    """The term of a word as a dictionary spells it."""
+    word = word.lower()
+    if word in _NEGATIONS:
+        return NOT
+    if word.isascii():
+        return word.removesuffix("s") if word.removesuffix("s") in lexicon.GERUNDS else stem(word)
+    if len(word) > 3 and word.endswith("하다"):  # Kiwi reads 저렴하다 now as one word, now as two
+        return word[:-2]
+    return lexicon.KOREAN_VARIANTS.get(word, word)
+
+
+def _cue_term(word: Word) -> str:
+    lower = word.form.lower()
+    if lower in _NEGATIONS or lower.removesuffix("s") in lexicon.GERUNDS:
+        return term_of(lower)
+    return word.term if word.term.isascii() else term_of(word.term)
 
 
 def plain_word(form: str, stop_terms: Collection[str]) -> Word:
