@@ -10,7 +10,7 @@ from moim.features.encoding import Features
 from moim.features.text import tone
 from moim.features.text.boilerplate import Boilerplate
 from moim.features.text.encoder import Encoded, TextEncoder
-from moim.features.text.tone import Tone, Weights, shipped
+from moim.features.text.tone import Tone, Weights, plainness, shipped
 from moim.features.text.tone_learning import learn_tone
 from moim.features.text.tone_terms import key_of
 
@@ -35,6 +35,7 @@ CASES = {
     "토요일 오후에 들렀습니다": "0",
     "The food was great| but the delivery was slow": "+-",
     "Not bad": "+",
+    "The towels were not so clean": "-",
     "Not only clean| but also quiet": "++",
     "The staff weren't very friendly": "-",
     "No, it was great": "+",
@@ -49,6 +50,40 @@ CASES = {
     "Please send me the brochure": "0",
     "  Lovely   room,<br><br> call 010-1234-5678.|\n\nThe   shower was  filthy": "+-",
     "👍": "+",
+    # A Korean negation does not reach ahead as "not" does.
+    "국물이 짜지 않아서 좋았습니다": "+",
+    "소파가 안 꺼지고| 편안해요": "++",
+    # Requests and suggestions
+    "더 깔끔한 화면을 원합니다": "0",
+    "메뉴를 보기 쉽게 만들어 주세요": "0",
+    "사장님이 친절해요.| 포장은 좀 깔끔하게 해 주세요": "+-",
+    "강사님이 동작을 쉽게 설명해 주세요": "+",
+    "버튼을 아래로 옮기면 편리할 것 같아요": "-",
+    "아이와 함께 가시면 즐거울 것 같아요": "+",
+    "숙소는 깨끗해야 하는데": "-",
+    "검색이 빠르고| 정확했으면 좋겠어요": "--",
+    "A lighter theme would be lovely": "-",
+    "I would love to come back": "+",
+    # The past, rivals and hearsay
+    "예전 포장이 훨씬 예뻐요.| 이번 것은 촌스러워요": "--",
+    "예전이 더 좋아요": "-",
+    "예전보다 훨씬 좋아요": "+",
+    "예전에는 불편했는데| 지금은 정말 편하고| 좋아요": "+++",
+    "검색이 편했는데| 요즘은 너무 느려요": "--",
+    "국물은 맛있었는데| 배달이 늦었어요": "+-",
+    "다른 가게는 친절한데| 여기는 무례해요": "--",
+    "다른 가게보다 친절해요": "+",
+    "맛있다길래 주문했는데| 너무 짜고| 비싸요": "---",
+    "Last time the soup was delicious.| Today it was cold and bland.": "--",
+    "Last time the soup was delicious": "+",
+    "The old version was better": "-",
+    "Much easier than the previous one": "+",
+    "Other apps are easy to use.| Yours is a mess.": "--",
+    # A name, and lukewarm words
+    "간편 송금을 눌렀는데| 오류가 나요": "--",
+    "빵은 맛있어요.| 커피는 무난해요": "+0",
+    "가격은 보통이에요.| 직원이 불친절해요": "0-",
+    "평범하고| 비싸요": "0-",
 }
 
 
@@ -75,6 +110,15 @@ def test_no_tone_depends_on_the_batch(monkeypatch):
     monkeypatch.setattr(tone, "_BLOCK_WORDS", 20)
     assert signs([*CASES][::-1]) == [*CASES.values()][::-1]
     assert signs(["", "없음"]) == ["0", "0"]
+
+
+def test_a_span_is_plain_only_by_its_own_unhedged_words():
+    texts = ["Friendly staff", "Friendly staff. Dirty room.", "Friendly staff and dirty rooms", "Is it good?"]
+    texts += ["Last time it was great", "We came on Monday. Lovely!"]
+    spans = np.array([[0, text.find(".") if "." in text else len(text)] for text in texts])
+    strength, opposed = plainness(read(texts), spans, 1)
+    assert (strength > 1.5).tolist() == [True, True, False, False, False, False]
+    assert opposed.tolist() == [0, 1, 1, 0, 0, 0]
 
 
 def learnt(texts, ratings=None):

@@ -52,13 +52,30 @@ class Weights:
     def __add__(self, other: "Weights") -> "Weights":
         return Weights.summed(np.append(self.keys, other.keys), np.append(self.values, other.values))
 
+    def places(self, keys: Array) -> Array:
+        """Of `keys` among its own, or -1."""
+        own = np.arange(len(self.keys))
+        return pl.Series(keys).replace_strict(self.keys, own, default=-1, return_dtype=pl.Int64).to_numpy()
+
     def at(self, keys: Array) -> Array:
-        return pl.Series(keys).replace_strict(self.keys, self.values, default=0, return_dtype=pl.Float32).to_numpy()
+        return _gathered(self.values, self.places(keys))
 
     def said(self, terms: ToneTerms) -> Array:
-        """What each line adds to its clause."""
-        weights = self.at(terms.key)
-        return np.asarray(weights * terms.factors(weights))
+        return _said(self.at(terms.key), terms)
+
+
+def _gathered(values: Array, places: Array) -> Array:
+    return np.append(values, np.float32(0)).take(places)
+
+
+def _said(weights: Array, terms: ToneTerms) -> Array:
+    """What lines of these weights add to their clauses. An aside or a name adds nothing against its comment's rest."""
+    said, comment = weights * terms.factors(weights), terms.clauses.comment
+    doubted = np.flatnonzero(terms.aside[terms.clause] | terms.named & (said > 0))
+    held, said[doubted] = said[doubted], 0
+    rest = np.bincount(comment, _sums(said, terms))[comment[terms.clause[doubted]]]
+    said[doubted] = held * (np.sign(held) * rest > -_OPINION)
+    return np.asarray(said)
 
 
 class Shipped(NamedTuple):
@@ -76,22 +93,61 @@ def shipped() -> Shipped:
     return Shipped(Weights.summed(keys, values), frozenset(stored["compounds"].split()))
 
 
+def _sums(said: Array, terms: ToneTerms) -> Array:
+    return np.bincount(terms.clause, np.minimum(_COMPLAINT * said, said), len(terms.asks))
+
+
 def in_context(said: Array, terms: ToneTerms) -> Array:
     """Each clause's score: its own lines, and unless it is a question a part of those around it."""
     comment, link = terms.clauses.comment, terms.link[1:]
-    sums = np.bincount(terms.clause, np.where(said < 0, _COMPLAINT * said, said), len(comment))
-    own = _LOUDEST * np.tanh(sums / _LOUDEST)
+    own = _LOUDEST * np.tanh(_sums(said, terms) / _LOUDEST)
     before = np.append(0, own[:-1] * np.where(link < 0, -_CONTRAST, _NEIGHBOR * link))
     after = np.append(own[1:] * _NEIGHBOR * (link > 0), 0)
     rest = (np.bincount(comment, own)[comment] - own) / np.sqrt(np.maximum(np.bincount(comment)[comment] - 1, 1))
     return np.asarray(own + ~terms.asks * (before + after + _COMMENT * rest))
 
 
-def _opinionated(terms: ToneTerms) -> Array:
-    """Whether a shipped word of opinion is in each clause or, unless that is a question, in its comment."""
-    comment, strong = terms.clauses.comment, np.abs(shipped().weights.said(terms)) >= _OPINION
+def _judged(weights: Weights, known: Array, terms: ToneTerms) -> Array:
+    """Each clause's score; and whether a shipped word of opinion is in it or, unless it is a question, in its comment.
+
+    A lukewarm clause with no such word of its own has neither. `known` is the shipped part of each of `weights`.
+    """
+    comment, places = terms.clauses.comment, weights.places(terms.key)
+    strong = np.abs(_said(_gathered(known, places), terms)) >= _OPINION
     own = np.bincount(terms.clause[strong], minlength=len(comment))
-    return np.asarray(np.where(terms.asks, own, np.bincount(comment, own)[comment]) > 0)
+    opinionated = np.where(terms.asks, own, np.bincount(comment, own)[comment]) > 0
+    # Whole numbers add up exactly, so that no answer depends on the comments before it.
+    score = np.rint(_UNIT * in_context(_said(_gathered(weights.values, places), terms), terms))
+    return np.asarray(np.stack([score, opinionated]) * ~(terms.lukewarm & (own == 0)))
+
+
+def _starts(terms: ToneTerms, first: int = 0) -> Array:
+    """Where each clause starts, as one ascending number. The comments are numbered from `first`."""
+    return np.asarray(((terms.clauses.comment.astype(np.int64) + first) << 32) + terms.clauses.start)
+
+
+def _over(values: Array, places: Array, comment: Array, spans: Array) -> Array:
+    """The sums of `values` (k, clauses) over the clauses that each span of a cleaned comment touches."""
+    totals = np.pad(values.cumsum(axis=1), ((0, 0), (1, 0)))
+    start, end = (comment.astype(np.int64) << 32) + spans.T
+    return np.asarray(totals[:, np.searchsorted(places, end)] - totals[:, np.searchsorted(places, start, "right") - 1])
+
+
+def plainness(comments: Encoded, spans: Array, side: int) -> tuple[Array, Array]:
+    """How plainly a span of each input row takes this side, by its own shipped words: no context, and no file's.
+
+    The first is its score, or 0 if it hedges: it asks, is an aside, is lukewarm or also holds an opinion of the other
+    side. The second is how many of its comment's clauses hold one.
+    """
+    terms = tone_terms(comments.tokens, comments.texts, shipped().compounds)
+    said, n = shipped().weights.said(terms), len(terms.asks)
+    against = np.bincount(terms.clause[side * said <= -_OPINION], minlength=n) > 0
+    own = np.rint(_UNIT * side * np.bincount(terms.clause, said, n))
+    values = np.stack([own, against | terms.asks | terms.aside | terms.lukewarm])
+    cleaned = comments.cleaned_spans(np.arange(len(spans)), spans)
+    score, hedges = _over(values, _starts(terms), comments.inverse, cleaned)
+    opposed = np.bincount(terms.clauses.comment, against | (own <= -_UNIT * _OPINION))[comments.inverse]
+    return np.minimum(score / _UNIT, _LOUDEST) * (hedges == 0), opposed
 
 
 @dataclass(frozen=True)
@@ -105,12 +161,11 @@ class Tone:
         if comments is None:
             return nullcontext(list)
         weights, tokens = shipped().weights + self.learnt, comments.tokens
+        known = shipped().weights.at(weights.keys)
 
         def score(block: tuple[int, int]) -> tuple[Array, Array]:
             terms = tone_terms(tokens.take(np.arange(*block)), comments.texts[slice(*block)], shipped().compounds)
-            places = ((terms.clauses.comment.astype(np.int64) + block[0]) << 32) + terms.clauses.start
-            # Whole numbers add up exactly, so that no answer depends on the comments before it.
-            return places, np.stack([np.rint(_UNIT * in_context(weights.said(terms), terms)), _opinionated(terms)])
+            return _starts(terms, block[0]), _judged(weights, known, terms)
 
         firsts = np.unique(tokens.bounds[:-1] // _BLOCK_WORDS, return_index=True)[1].tolist()
         return started(score, list(pairwise([*firsts, len(tokens)])), min(n_threads() - 1, _BLOCKS - 1, len(firsts)))
@@ -122,13 +177,10 @@ class Tone:
         with nullcontext(scores) if scores else self.scoring(comments) as scores:
             cleaned = comments.cleaned_spans(rows, spans)
             places, sums = zip(*scores(), strict=True)
-        starts, totals = np.concatenate(places), np.pad(np.hstack(sums).cumsum(axis=1), ((0, 0), (1, 0)))
-        comment = comments.inverse[rows].astype(np.int64)
-        start, end = (comment << 32) + cleaned.T
-        first, last = np.searchsorted(starts, start, "right") - 1, np.searchsorted(starts, end)
-        score, opinions = totals[:, last] - totals[:, first]
+        comment = comments.inverse[rows]
+        score, opinions = _over(np.hstack(sums), np.concatenate(places), comment, cleaned)
         strong = np.maximum(score, -score / _COMPLAINT) >= _UNIT * _OPINION
-        takes_side = (comment >= 0) & (start < end) & ((opinions > 0) | strong)
+        takes_side = (comment >= 0) & (cleaned[:, 0] < cleaned[:, 1]) & ((opinions > 0) | strong)
         return np.asarray(np.sign(score) * takes_side, np.int8)
 
     def state(self) -> State:

@@ -11,7 +11,8 @@ import polars as pl
 from moim.core.types import Array
 from moim.features.text import lexicon
 from moim.features.text.clauses import NOT, Clauses, cut
-from moim.features.text.words import FAINT, FORM, LOWER, TAG, TERM, WEIGHT, Tokens, is_ascii
+from moim.features.text.tone_moods import MOOD_LISTS, Phrases, moods
+from moim.features.text.words import FAINT, FORM, LOWER, SPACED, TAG, TERM, WEIGHT, Tokens, is_ascii
 
 WISH, REQUEST = "<wish>", "<request>"
 """These stand for whatever makes a clause one."""
@@ -31,17 +32,12 @@ _NEGATE_NEXT_ONE = lexicon.listed("안 못 덜")
 _NEGATE_LAST = lexicon.listed("않다 못하다 안되다 없다 없이 아니다 말다 모르다")
 # Alone these complain, but 별로 안 비싸요 does not.
 _STRESS_NEGATION = lexicon.listed("별로 별루 그닥 그다지 전혀")
-_ADDING = lexicon.listed("not+only 아니+라")
+_ADDING = lexicon.listed("not+only 아니+라 아니+ᆯ까 아니+ᆫ가+싶")
+_NOT_SO = lexicon.listed("not+so")  # any other "so" ends a negation's reach
 # After 안 these pass the negation back to the word that they lean on: 도움이 안 돼요.
 _LIGHT = lexicon.listed("하다 되다 나다 들다 가다 오다 생기다 보이다 느끼다 느껴지다")
-# Forms, and pairs of neighbouring ones. "Could be better" complains; "please send the form" need not.
-_MOODS = {
-    WISH: lexicon.listed(
-        """wish wished hoped hoping should needs would+be would+have would+prefer could+be could+have could+use
-        could+do if+only used+to supposed+to 좋+겠 었+으면 았+으면 으면+하 면+하 면+좋 으면+좋 요망 터+이"""
-    ),
-    REQUEST: lexicon.listed("please hope hopefully would+like 바라 부탁"),
-}
+# Neither good nor bad. A bare 보통 may mean "usually". English "okay" and "average" are mostly meant as complaints.
+_LUKEWARM = lexicon.listed("보통+이 무난 평범 평범하 평균 쏘쏘 그럭저럭 그냥저냥")
 _QUESTIONS = lexicon.listed("? 나요 ᆫ가요 은가요 는가요 ᆫ가 은가 는가 ᆯ까요 을까요 ᆯ까 을까 ᆸ니까 습니까 냐")
 _TURNS = lexicon.listed("but however although though whereas except yet 근데 그런데 하지만 그러나 다만 그래도 대신")
 _TURNED = lexicon.listed("지만 으나 나 은데 ᆫ데")
@@ -55,15 +51,20 @@ class ToneTerms:
     clauses: Clauses
     link: Array  # 1 for a clause that goes on from the one before, -1 if it is set against it, 0 if neither is known
     asks: Array  # whether each clause is a question
+    aside: Array  # whether each clause may be about something else
+    lukewarm: Array  # whether each clause calls its subject middling
     clause: Array
     key: Array
     negated: Array
     unreal: Array  # it is wished for, asked about or overdone, and so is no praise
+    named: Array  # it may only be part of a name, as in 간편 결제
 
     def factors(self, weights: Array) -> Array:
         """What each line's weight counts for."""
-        factors = np.where(self.negated, np.where(weights < 0, _NOT_BAD, _NOT_GOOD), 1)
-        return np.asarray(factors * ~(self.unreal & (factors * weights >= 0)))
+        factors, at = np.ones(len(weights)), np.flatnonzero(self.negated | self.unreal)
+        turned = np.where(self.negated[at], np.where(weights[at] < 0, _NOT_BAD, _NOT_GOOD), 1)
+        factors[at] = turned * ~(self.unreal[at] & (turned * weights[at] >= 0))
+        return factors
 
 
 def key_of(name: str) -> int:
@@ -98,16 +99,6 @@ def _among(tokens: Tokens, forms: Collection[str]) -> Array:
     return tokens.flags(LOWER.is_in(forms))
 
 
-def _starting(phrases: Collection[str], tokens: Tokens, clause: Array) -> Array:
-    """Which tokens start one of `phrases`."""
-    numbers = {form: i for i, form in enumerate(sorted({form for each in phrases for form in each.split("+")}), 1)}
-    table = np.zeros((len(numbers) + 1,) * 2, bool)
-    for each in phrases:
-        table[tuple(numbers[form] for form in each.split("+"))] = True
-    form = tokens.of_words(LOWER.replace_strict(numbers, default=0, return_dtype=pl.Int8)).take(tokens.ids)
-    return table[form, np.append(form[1:] * (np.diff(clause) == 0), 0)[: len(form)]]
-
-
 def _shifted(marked: Array, scope: Array, by: int) -> Array:
     """Whether the word `by` places back, or ahead if that is negative, is marked and in the same scope."""
     found, (near, far) = np.zeros(len(marked), bool), (slice(abs(by), None), slice(None, -abs(by)))[:: np.sign(by)]
@@ -121,49 +112,68 @@ def tone_terms(tokens: Tokens, texts: Sequence[str], compounds: Collection[str])
     names, word, term = spellings(clauses)
     at = np.flatnonzero(word >= 0)
     clause, word, term = of_token[at], word[at], term[at]
+    phrases = Phrases(clauses, _ADDING, _NOT_SO, _LUKEWARM, *MOOD_LISTS)
 
     def among(listed: Collection[str]) -> Array:
         """A compound, such as 재미없다, is not its first word."""
         by_term = tokens.flags(TERM.is_in(listed) & ~is_ascii(FORM))[at] & _marked(names, [*listed, NOT])[word]
         return np.asarray(by_term | _marked(names, filter(str.isascii, listed))[word])
 
+    def starts(listed: frozenset[str]) -> Array:
+        marked = np.zeros(len(of_token), bool)
+        marked[phrases.starts(listed)] = True
+        return np.asarray(marked[at])
+
     def in_clause(marked: Array) -> Array:
         return np.bincount(of_token[marked], minlength=n_clauses) > 0
 
-    scope = clause + np.cumsum(_among(tokens, (",", "(", ")", "and", "because", "so", "only")), dtype=np.int32)[at]
-    ahead, back, far = among(_NEGATE_NEXT_ONE), among(_NEGATE_LAST), among(_NEGATE_NEXT)
+    breaks = _among(tokens, (",", "(", ")", "and", "because", "so", "only"))
+    breaks[phrases.starts(_NOT_SO) + 1] = False
+    scope = clause + np.cumsum(breaks, dtype=np.int32)[at]
+    ahead, back = among(_NEGATE_NEXT_ONE), among(_NEGATE_LAST)
+    far = among(_NEGATE_NEXT) & ~ahead & ~back  # 안 and 않다 share the term of "not", but not its reach
     negated = np.any([_shifted(far, scope, by) for by in range(1, _NEGATED + 1)], axis=0)
     negated |= _shifted(ahead, scope, 1) | _shifted(ahead & _shifted(among(_LIGHT), scope, -1), scope, -1)
     negated ^= _shifted(back, scope, -1)
     negator = ahead | back | far
     negated &= ~negator
-    idle = _starting(_ADDING, tokens, of_token)[at]
+    middling = starts(_LUKEWARM) & ~negated
+    idle = starts(_ADDING)
     idle |= among(_STRESS_NEGATION) & (np.bincount(clause[negator], minlength=n_clauses) > 0)[clause]
 
-    moods = {mood: _starting(phrases, tokens, of_token) for mood, phrases in _MOODS.items()}
-    wishes = moods[WISH] | moods[REQUEST]
-    latin, so_far = tokens.flags(is_ascii(FORM)), np.cumsum(wishes, dtype=np.int32)
-    before_clause = np.append(0, so_far)[np.searchsorted(of_token, np.arange(n_clauses))]
-    asks = in_clause(_among(tokens, _QUESTIONS))
-    unreal = (in_clause(wishes & ~latin) | asks)[clause] | (so_far[at] > before_clause[clause])
+    mood, asks = moods(clauses, phrases), in_clause(_among(tokens, _QUESTIONS))
+    unreal = asks[clause] | (at >= mood.unreal_from[clause]) | middling
     unreal |= _shifted(among({"too", "overly"}), scope, 1) & ~negated
+    before_noun, glued = (_shifted(tokens.flags((TAG == "NNG") & test), of_token, -1) for test in (True, ~SPACED))
+    named = (tokens.flags(TAG == "XR") & before_noun | tokens.flags(TAG == "NNG") & glued)[at]
 
     hashes = np.array([crc32(name.encode()) >> 1 for name in names], np.int64)
-    lines = [(clause[~idle], hashes[word[~idle]], negated[~idle], unreal[~idle])]
-    for mood, marked in moods.items():
-        no = np.zeros(len(held := np.flatnonzero(in_clause(marked))), bool)
-        lines.append((held, np.full(len(held), key_of(mood)), no, no))
+    lines = [(clause[~idle], hashes[word[~idle]], negated[~idle], unreal[~idle], named[~idle])]
+    for name, marked in ((WISH, mood.wishes), (REQUEST, mood.requests)):
+        no = np.zeros(len(held := np.flatnonzero(marked)), bool)
+        lines.append((held, np.full(len(held), key_of(name)), no, no, no))
     for gap in range(1, _PAIRED + 1):
         b = np.flatnonzero(_shifted(term >= 0, scope, gap) & (term >= 0))
         a = b - gap
         low, high = np.minimum(hashes[term[a]], hashes[term[b]]), np.maximum(hashes[term[a]], hashes[term[b]])
         reverses = (negated[a] | negated[b]) & ~negator[a] & ~negator[b]
-        lines.append((clause[a], (high << 31) + low, reverses, unreal[a] | unreal[b]))
-    clause, key, negated, unreal = map(np.concatenate, zip(*lines, strict=True))
+        lines.append((clause[a], (high << 31) + low, reverses, unreal[a] | unreal[b], named[a] & named[b]))
+    clause, key, negated, unreal, named = map(np.concatenate, zip(*lines, strict=True))
 
     opens = np.diff(of_token, prepend=-1) > 0
     joints = tokens.flags(TAG == "EC")
     turned, unsure = (np.roll(in_clause(joints & _among(tokens, forms)), 1) for forms in (_TURNED, _MAY_TURN))
     link = np.where(turned | in_clause(opens & _among(tokens, _TURNS)), -1, ~unsure)
     link *= np.diff(clauses.comment, prepend=-1) == 0
-    return ToneTerms(clauses=clauses, link=link, asks=asks, clause=clause, key=key, negated=negated, unreal=unreal)
+    return ToneTerms(
+        clauses=clauses,
+        link=link,
+        asks=asks,
+        aside=mood.aside,
+        lukewarm=in_clause(at[middling]),
+        clause=clause,
+        key=key,
+        negated=negated,
+        unreal=unreal,
+        named=named,
+    )
