@@ -6,6 +6,8 @@ import numpy as np
 import polars as pl
 
 from moim.codebook.mentions import Mentions
+from moim.core.types import Array
+from moim.features.text.tone import plainness
 from moim.results.run import Run
 
 N_QUOTES = 3
@@ -13,6 +15,10 @@ N_QUOTES = 3
 _BEST_BYTES = 65
 _SHORTLIST = 200  # of each topic: the mentions whose words are read
 _KEYWORDS = 5
+_FINALISTS = 25  # of each topic: those whose tone is read again. More find plainer quotes, and take longer
+# A rating in this part of its range, from the quote's own end, agrees with it: 4 and 5 of five stars, or 1 and 2.
+_AGREES = 0.3
+_PLAIN = 1.5  # the score that a span needs by itself. A plain word of opinion has about 2, and a bare wish less
 
 
 def telling_rows(
@@ -20,7 +26,8 @@ def telling_rows(
 ) -> list[list[int]]:
     """For each group, rows that mention it in this tone: surely, briefly, in its own words, and no two alike.
 
-    A comment whose rating and other mentions lean the same way is less likely to have had its tone misread.
+    A quote is clear if its own words take the side and its rating, if any, agrees. Others are quoted only where none is
+    clear. A comment that leans the same way throughout is less likely to have had its tone misread.
     """
     found: list[list[int]] = [[] for _ in keywords]
     if (texts := run.column(run.roles.text)) is None or not (own := mentions.tone == tone).any():
@@ -28,9 +35,12 @@ def telling_rows(
     lines, n_lines = mentions[own], np.bincount(mentions.row)
     score = lines.confidence + (np.bincount(mentions.row, mentions.tone * tone) / n_lines.clip(1))[lines.row]
     score = score - 0.3 * np.log(n_lines[lines.row]) - run.found.outliers[lines.row]
+    agrees = np.ones(len(lines.row), bool)
     if (stars := run.column(run.roles.rating)) is not None and stars.count():
-        score += tone * ((stars.rank() - 0.5) / stars.count() - 0.5).fill_null(0).to_numpy()[lines.row]
-    cells = {"group": lines.group, "row": lines.row, "start": lines.start, "end": lines.end}
+        height = _heights(stars.cast(pl.Float64).to_numpy(), mentions)[lines.row] * tone
+        score += 0.5 * np.nan_to_num(height)
+        agrees = ~(height < 1 - 2 * _AGREES)
+    cells = {"group": lines.group, "row": lines.row, "start": lines.start, "end": lines.end, "agrees": agrees}
     span = pl.col("text").str.slice("start", pl.col("end") - pl.col("start"))
     length = (pl.col("span").str.len_bytes().clip(1) / _BEST_BYTES).log().abs()
     table = pl.DataFrame(cells | {"text": texts.gather(lines.row), "score": score}).with_columns(span=span)
@@ -38,14 +48,34 @@ def telling_rows(
     table = table.group_by("group").head(_SHORTLIST)
     words = [[word.removesuffix("다").lower() for word, _ in each[:_KEYWORDS]] for each in keywords]
     own_words = pl.lit(pl.Series(words, dtype=pl.List(pl.String))).gather(pl.col("group"))
-    said = pl.sum_horizontal(
+    said = [
         pl.col("span").str.to_lowercase().str.contains(own_words.list.get(i, null_on_oob=True), literal=True)
         for i in range(_KEYWORDS)
-    )
-    table = table.with_columns(pl.col("score") + 0.5 * said.clip(0, 2)).sort("score", "span", descending=True)
-    fresh = table.unique(["group", "span"], keep="first", maintain_order=True).group_by("group").agg("row")
+    ]
+    on_topic = pl.sum_horizontal(said).clip(0, 2) + said[0].fill_null(False)
+    table = table.with_columns(pl.col("score") + 0.5 * on_topic).sort("score", "span", descending=True)
+    table = table.unique(["group", "span"], keep="first", maintain_order=True).group_by("group").head(_FINALISTS)
+    strength, opposed = np.zeros((2, table.height))
+    if run.corpus and (read := np.flatnonzero(run.corpus.inverse[table["row"]] >= 0)).size:
+        comments, spans = run.corpus.encoded(table["row"].to_numpy()[read]), table["start", "end"].to_numpy()[read]
+        strength[read], opposed[read] = plainness(comments, spans, tone)
+    clear = pl.col("agrees") + pl.Series(2 * (strength >= _PLAIN))
+    table = table.with_columns(pl.col("score") + 0.2 * strength - 0.5 * opposed.clip(0, 2), clear=clear)
+    table = table.filter(pl.col("clear") == pl.col("clear").max().over("group"))
+    fresh = table.sort("score", "span", descending=True).group_by("group").agg("row")
     taken: set[int] = set()
     for group, rows in fresh.sort("group").iter_rows():
         found[group] = sorted(rows, key=taken.__contains__)[:N_QUOTES]
         taken.update(found[group])
     return found
+
+
+def _heights(stars: Array, mentions: Mentions) -> Array:
+    """Ratings from -1 at the end of their scale that complains to 1; NaN where there is none, or all are alike."""
+    rated = np.isfinite(stars)
+    if not rated.any() or not np.ptp(stars[rated]):
+        return np.full(len(stars), np.nan)
+    height = np.where(rated, 2 * (stars - stars[rated].min()) / np.ptp(stars[rated]) - 1, np.nan)
+    # A scale may run either way, as where 1 is "very satisfied".
+    lean = np.nansum((height - np.nanmean(height))[mentions.row] * (mentions.tone - mentions.tone.mean()))
+    return -height if lean < 0 else height
