@@ -88,7 +88,9 @@ def tone(name, table, scoring, data):
     """Balanced accuracy on praise and complaints, and the share of the mentions labelled neutral that are called so."""
     mentions = under_true_names(table, fit(table["text"]).mentions, scoring)
     mixed = table["polarities"].list.contains("positive") & table["polarities"].list.contains("negative")
-    labelled = table.with_row_index("row").explode("labels", "polarities").cast({"row": pl.Int64})
+    labelled = (
+        table.drop("tone", strict=False).with_row_index("row").explode("labels", "polarities").cast({"row": pl.Int64})
+    )
     neutral = labelled.filter(polarities="neutral").join(mentions.rename({"group_name": "labels"}), ["row", "labels"])
     rated = "rating" in table and moim.analyze(table["text", "rating"], text="text", rating="rating").mentions
     codes = moim.analyze(table.select("text"), text="text", codebook=data / f"mentions/{name}.codes.csv").mentions
