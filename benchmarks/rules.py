@@ -23,7 +23,7 @@ from sklearn.metrics import adjusted_rand_score
 from moim.cluster import mixture_check
 from moim.consensus import election, evidence, fit, levels, models, reference, verdict, views
 from moim.consensus.estimator import _Space
-from moim.consensus.sample import draw_sample
+from moim.consensus.sample import SAMPLE_ROWS, draw_sample
 from moim.consensus.verdict import Structure
 from moim.core.rows import distinct_rows
 from moim.features.table import TableEncoder
@@ -117,7 +117,7 @@ def variants(data, rules, verdict_rules, seed):
     encoder = TableEncoder.fit(data) if isinstance(data, pl.DataFrame) else None
     X = encoder.transform(data) if encoder else _Space(data).of(data)
     distinct = distinct_rows(X, seed)
-    rows, counts = distinct.first, draw_sample(distinct.counts)[1]
+    rows, counts = distinct.first, draw_sample(distinct.counts, SAMPLE_ROWS)[1]
     columns, drawn, none = encoder and encoder.columns(data[rows]), {}, {}
     with patched([(owner, name, remembered(getattr(owner, name), key)) for owner, name, key in SHARED]):
         for rule, patches in rules.items():

@@ -39,6 +39,6 @@ def test_a_long_tail_is_not_a_rare_group(columns):
 def test_a_much_repeated_row_is_drawn_with_its_share_of_the_weight():
     counts = np.ones(80_000, int)
     counts[-1] = 80_000
-    drawn, weights = sample.draw_sample(counts)
+    drawn, weights = sample.draw_sample(counts, sample.SAMPLE_ROWS)
     assert len(drawn) == 800 and drawn[-1] == 79_999
     assert weights[-1] / weights.sum() == pytest.approx(0.5, abs=0.01)

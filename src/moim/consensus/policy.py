@@ -9,6 +9,7 @@ class Policy:
     """What the consensus may assume about one kind of data. The defaults are for a table's rows."""
 
     # What the members see
+    voters: int | None = None  # the most distinct rows that vote, if fewer than usual
     counts_copies: bool = True  # whether a repeated row weighs more
     smooths: bool = False  # whether each row is averaged with its neighbours, where otherwise a metric is learnt
 
@@ -30,6 +31,8 @@ ROWS = Policy()
 ARRAYS = Policy(offers_tiers=False)
 
 COMMENTS = Policy(
+    # More take longer, and find neither better topics nor rarer ones.
+    voters=12_000,
     counts_copies=False,
     # The average cancels the accidents of a comment's wording.
     smooths=True,

@@ -15,15 +15,15 @@ from moim.core.types import Array
 RECRUITS = 300
 
 
-def draw_sample(counts: Array) -> tuple[Array, Array]:
+def draw_sample(counts: Array, size: int) -> tuple[Array, Array]:
     """Which distinct rows vote, given how often each occurs in hash order, and how many rows each stands for.
 
     Priority sampling (Duffield, Lund and Thorup 2007): a row is as likely to be drawn as its copies together.
     """
-    if len(counts) <= SAMPLE_ROWS:
+    if len(counts) <= size:
         return np.arange(len(counts)), counts
     priority = np.arange(1, len(counts) + 1) / counts
-    cutoff = np.partition(priority, SAMPLE_ROWS)[SAMPLE_ROWS]
+    cutoff = np.partition(priority, size)[size]
     drawn = np.flatnonzero(priority < cutoff)
     return drawn, np.maximum(1, np.rint(counts[drawn] * (cutoff / len(counts)))).astype(counts.dtype)
 
@@ -46,11 +46,16 @@ def recruits(X: Array, consensus: Consensus, stranded: Array) -> Array:
 
 
 def fit_rows(
-    X: Array, fit: Callable[[Array, Array], Consensus], *, counts: Array | None = None, seed: int = 0
+    X: Array,
+    fit: Callable[[Array, Array], Consensus],
+    *,
+    counts: Array | None = None,
+    size: int | None = None,
+    seed: int = 0,
 ) -> tuple[Consensus, Placement]:
     """`fit(positions, counts)` on a sample of X's distinct rows that misses no rare group, and where X falls."""
     distinct = distinct_rows(X, seed)
-    drawn, weights = draw_sample(np.bincount(distinct.inverse, counts).astype(int))
+    drawn, weights = draw_sample(np.bincount(distinct.inverse, counts).astype(int), size or SAMPLE_ROWS)
     voters = distinct.first[drawn]
     consensus = fit(voters, weights)
     stage("Assigning rows")

@@ -56,7 +56,7 @@ def draft_groups(features: Features, options: Options, policy: Policy = ROWS) ->
         X, columns = features.matrix[rows], features.columns(rows)
         return fit_consensus(X, counts=counts, columns=columns, n_clusters=options.n_groups, policy=policy, seed=seed)
 
-    consensus, placement = fit_rows(features.matrix, vote, counts=features.counts, seed=seed)
+    consensus, placement = fit_rows(features.matrix, vote, counts=features.counts, size=policy.voters, seed=seed)
     stage("Drawing the map")
     sizes = {level: consensus.levels[level] for level in LEVELS if level in consensus.levels}
     notes, opens_at, k = list(consensus.notes), "recommended", sizes["recommended"]

@@ -37,6 +37,8 @@ _NO_ANSWER = re.compile(
     r"|(?:nothing|none|no(?:comments?|answer|opinion|idea|suggestions?))(?:else|really|toadd|tosay|atthistime)?|"
 )
 _LONGEST_NO_ANSWER = 40
+# Most comments soon show a letter that none of those has.
+_TELLING = re.compile(rf"[^\W_ㅡㆍ{''.join(sorted(filter(str.isalnum, set(_NO_ANSWER.pattern))))}]", re.IGNORECASE)
 
 
 def is_blank(character: str) -> bool:
@@ -61,6 +63,8 @@ def clean(text: str | None, *, lines: bool = False) -> str:
     if not text.isprintable() or any(map(text.__contains__, _BLANK_SIGNS)):
         text = _BLANK.sub(_space if lines and "\n" in text else " ", text)
     text = mask(text.strip())[:MAX_CHARS]
+    if _TELLING.search(text):
+        return text
     content = _NOT_CONTENT.sub("", text)
     return "" if len(content) <= _LONGEST_NO_ANSWER and _NO_ANSWER.fullmatch(content.lower()) else text
 

@@ -130,9 +130,8 @@ def _ridge(rows: sparse.csr_array, targets: Array) -> Array:
 
 def imitating_view(bag: Bag, read: Array, vectors: Array) -> TermView:
     """Predicts a model's vector from a comment's wording, having seen `vectors` for the rows `read`."""
-    shown = np.flatnonzero(np.bincount(bag.values[read].indices, minlength=len(bag.keys)))
-    bag = Bag(bag.keys[shown], bag.values[:, shown]).shared(MAX_FEATURES)
+    bag = bag.shared(MAX_FEATURES, among=np.bincount(bag.values[read].indices, minlength=len(bag.keys)) > 0)
     weights = bag.rarity() ** 1.5  # a rare word must be learnt from its few comments, so it is shrunk less
-    known = _weighted(bag, weights)[read]
+    known = _weighted(Bag(bag.keys, bag.values[read]), weights)
     table = np.hstack(map_blocks(lambda a, b: _ridge(known, vectors[:, a:b].copy()), vectors.shape[1], 48))
     return TermView.of("wording", bag, table * weights[:, None], _UNKNOWN_TO_IMITATION)
