@@ -93,7 +93,7 @@ class Corpus:
                 pl.DataFrame({"text": pl.Series(self.texts, dtype=pl.String), "end": tokens.bounds[1:]})
             ),
             "tokens": _packed(pl.DataFrame({"word": tokens.ids, "start": tokens.starts})),
-            "words": [list(word) for word in tokens.words],
+            "words": tokens.words,
             "inverse": self.inverse,
         }
 

@@ -51,6 +51,7 @@ class Mentions:
         return lines[np.argsort(lines.row, kind="stable")]
 
     def __getitem__(self, lines: Array) -> "Mentions":
+        lines = np.flatnonzero(lines) if lines.dtype == bool else lines  # once, where each column would search the mask
         return Mentions(*(column[lines] for column in vars(self).values()))
 
     def take(self, rows: Array) -> "Mentions":
@@ -89,9 +90,8 @@ class Mentions:
         lines = self if held.all() else self[held]
         lines = lines._regrouped(np.append(grouping.of_leaf, -1)[lines.group])
         general = np.array([*(topic.general for topic in grouping.topics), False])[lines.group] & (lines.theme < 0)
-        return (
-            lines[~(general & np.isin(lines.row, lines.row[~general & (lines.group >= 0)]))] if general.any() else lines
-        )
+        spare = general & (np.bincount(lines.row, ~general & (lines.group >= 0)) > 0)[lines.row]
+        return lines[~spare] if spare.any() else lines
 
     def with_themes(self, n_topics: int) -> "Mentions":
         """After `at`: a mention of a new theme counts under the theme, and themes follow the level's topics."""
@@ -108,12 +108,14 @@ class Mentions:
             return lines
         within = np.where(group >= 0, group, -1 - self.theme)
         keys = (self.row.astype(np.int64) << 32) + within
-        first = np.unique(keys, return_index=True)[1]
-        if len(first) == len(keys):
+        order = np.argsort(keys, kind="stable")
+        starts = np.flatnonzero(np.diff(keys[order], prepend=keys.min() - 1))
+        if len(starts) == len(keys):
             return lines
-        telling = np.argsort(np.where(self.tone, self.tone, 2), kind="stable")
-        told = telling[np.unique(keys[telling], return_index=True)[1]][np.argsort(first)]
-        return replace(lines[np.sort(first)], start=self.start[told], end=self.end[told], tone=self.tone[told])
+        urgency = np.where(self.tone, self.tone, 2).astype(np.int64)[order]
+        by_place = np.argsort(order[starts], kind="stable")
+        told = np.minimum.reduceat(urgency * len(keys) + order, starts)[by_place] % len(keys)
+        return replace(lines[order[starts[by_place]]], start=self.start[told], end=self.end[told], tone=self.tone[told])
 
 
 @dataclass(frozen=True)

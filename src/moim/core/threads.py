@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
+from operator import call
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, which kernels call, before the controller looks for it)
@@ -116,6 +117,14 @@ def started(function: Callable[[T], R], tasks: Sequence[T], helpers: int) -> Ite
         finally:
             deque(queue, maxlen=0)
             wait([future for future in futures if not future.cancel()])
+
+
+@contextmanager
+def beside(job: Callable[[], object]) -> Iterator[None]:
+    """`job` is done by the end of the block: during it, if there is a spare thread."""
+    with started(call, [job], min(n_threads() - 1, 1)) as finish:
+        yield
+        finish()
 
 
 def map_tasks(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:

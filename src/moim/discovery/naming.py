@@ -71,7 +71,7 @@ class Namer(Speller):
         spelt = ["+".join(cue).replace("_", "+") for cue in own]
         parts = [f"+{part}+" if part.isascii() else part for part in spelt]
         within = [[part in f"+{whole}+" for part in parts] for whole in spelt]
-        uses = (holders @ sparse.csr_array(within, dtype=np.float32)).toarray() > 0
+        uses = (holders @ sparse.csr_array(within, dtype=np.float32)).astype(bool).toarray()
         merit = np.array(fitness) * (holders.sum(axis=0) / uses.sum(axis=0)) ** 0.75
 
         def name(chosen: list[int]) -> str:

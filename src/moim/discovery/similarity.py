@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
-from moim.core.threads import map_tasks
+from moim.core.threads import map_blocks, map_tasks
 from moim.core.types import Array
 from moim.discovery.candidates import Candidates, by_chance, common_terms
 from moim.features.text import korean
@@ -109,14 +109,19 @@ def family_shares(found: Candidates, glossary: Glossary) -> tuple[list[tuple[str
 
 def _prior(found: Candidates, clauses: Clauses, glossary: Glossary) -> Array:
     sure, either, family = found.sure, found.sure + found.hints, family_shares(found, glossary)[1]
-    same, backed = sure @ sure.T, sure.sum(axis=1)
-    trust = (np.minimum.outer(found.sizes, found.sizes) / _USUAL_SIZE) ** _FADING
-    counts = found.in_clauses.sum(axis=0)
-    excess = (found.in_clauses.T @ found.in_clauses).toarray() - by_chance(counts, counts, clauses.holds.sum(axis=1))
-    return (
-        _SURE * same
-        + _HINTED * trust * (either @ either.T - same)
-        + _FAMILY * family @ family.T
-        - _APART * (np.outer(backed, backed) - same)
-        + _TOGETHER * np.maximum(excess, 0) / (np.minimum.outer(counts, counts) + 5)
-    )
+    backed, trust = sure.sum(axis=1), (found.sizes / _USUAL_SIZE) ** _FADING
+    counts, shared = found.in_clauses.sum(axis=0), (found.in_clauses.T @ found.in_clauses).tocsr()
+    chance = by_chance(np.ones(1, np.float32), counts, clauses.holds.sum(axis=1))
+
+    def block(start: int, stop: int) -> Array:
+        rows = slice(start, stop)
+        same, excess = sure[rows] @ sure.T, shared[rows].toarray() - counts[rows, None] * chance
+        return np.asarray(
+            _SURE * same
+            + _HINTED * np.maximum.outer(trust[rows], trust) * (either[rows] @ either.T - same)
+            + _FAMILY * family[rows] @ family.T
+            - _APART * (np.outer(backed[rows], backed) - same)
+            + _TOGETHER * np.maximum(excess, 0) / (np.minimum.outer(counts[rows], counts) + 5)
+        )
+
+    return np.vstack(map_blocks(block, len(sure), 128))

@@ -6,7 +6,6 @@ import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import count
-from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ from moim.codebook.codebook import MODEL_FILE, Codebook
 from moim.codebook.edits import Edit
 from moim.core.errors import MoimError
 from moim.core.progress import notice, stage
-from moim.core.threads import n_threads, started
+from moim.core.threads import beside
 from moim.report.data import ReportData
 from moim.report.workbook import write_workbook
 from moim.results.edited import edited
@@ -69,16 +68,11 @@ def write_folder(
     run = edited(drafted, codebook)
     with locked(folder), staged(folder, inputs=run.inputs, stale=[*_own_tables(folder), *taken_in]) as scratch:
         stage("Writing the report")
-        data = report_data(run, codebook)
-        # These mostly compress, and so leave Python to the page.
-        packing = [
-            lambda: write_workbook(data, scratch / _BRIEF, lang),
-            lambda: write_run(drafted, codebook, scratch / RUN_FILE),
-            lambda: codebook.write(scratch / MODEL_FILE),
-        ]
-        with started(call, packing, min(n_threads() - 1, 1)) as finish:
+        # Packing mostly compresses, and so leaves Python to the report.
+        with beside(lambda: (write_run(drafted, codebook, scratch / RUN_FILE), codebook.write(scratch / MODEL_FILE))):
+            data = report_data(run, codebook)
+        with beside(lambda: write_workbook(data, scratch / _BRIEF, lang)):
             (scratch / _REPORT).write_bytes(_page(data, lang))
-            finish()
         groups = groups_frame(run, codebook).with_columns(pl.selectors.float().round(4))
         write_table(groups, scratch / f"groups.{format}")
         if run.roles.text is not None:

@@ -44,21 +44,19 @@ def telling_rows(
     span = pl.col("text").str.slice("start", pl.col("end") - pl.col("start"))
     length = (pl.col("span").str.len_bytes().clip(1) / _BEST_BYTES).log().abs()
     table = pl.DataFrame(cells | {"text": texts.gather(lines.row), "score": score}).with_columns(span=span)
-    table = table.with_columns(pl.col("score") - length).sort("score", "span", descending=[True, False])
-    table = table.group_by("group").head(_SHORTLIST)
+    table = table.with_columns(pl.col("score") - length)
+    table = table.filter(pl.col("score") >= pl.col("score").top_k(_SHORTLIST).min().over("group"))
+    table = table.sort("score", "span", descending=[True, False]).group_by("group").head(_SHORTLIST)
     words = [[word.removesuffix("다").lower() for word, _ in each[:_KEYWORDS]] for each in keywords]
-    own_words = pl.lit(pl.Series(words, dtype=pl.List(pl.String))).gather(pl.col("group"))
-    said = [
-        pl.col("span").str.to_lowercase().str.contains(own_words.list.get(i, null_on_oob=True), literal=True)
-        for i in range(_KEYWORDS)
-    ]
-    on_topic = pl.sum_horizontal(said).clip(0, 2) + said[0].fill_null(False)
+    spans = zip(table["group"], table["span"].fill_null("").str.to_lowercase(), strict=True)
+    said = ([word in span for word in words[group]] for group, span in spans)
+    on_topic = pl.Series([min(sum(each), 2) + sum(each[:1]) for each in said])
     table = table.with_columns(pl.col("score") + 0.5 * on_topic).sort("score", "span", descending=True)
     table = table.unique(["group", "span"], keep="first", maintain_order=True).group_by("group").head(_FINALISTS)
     strength, opposed = np.zeros((2, table.height))
     if run.corpus and (read := np.flatnonzero(run.corpus.inverse[table["row"]] >= 0)).size:
-        comments, spans = run.corpus.encoded(table["row"].to_numpy()[read]), table["start", "end"].to_numpy()[read]
-        strength[read], opposed[read] = plainness(comments, spans, tone)
+        comments, places = run.corpus.encoded(table["row"].to_numpy()[read]), table["start", "end"].to_numpy()[read]
+        strength[read], opposed[read] = plainness(comments, places, tone)
     clear = pl.col("agrees") + pl.Series(2 * (strength >= _PLAIN))
     table = table.with_columns(pl.col("score") + 0.2 * strength - 0.5 * opposed.clip(0, 2), clear=clear)
     table = table.filter(pl.col("clear") == pl.col("clear").max().over("group"))

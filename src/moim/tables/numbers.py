@@ -14,6 +14,7 @@ MISSING = frozenset(
 )
 _NO_ANSWER = ("missing", "unknown", "없음", "미상", "모름", "결측", "무응답", "미응답", "해당없음", "해당 없음")
 _NO_NUMBER = pl.Series([[*MISSING, *_NO_ANSWER]])
+_PAST_NO_NUMBER = 1 + max(map(len, _NO_NUMBER[0]))
 READABLE = 0.8  # the share of filled cells that must be numbers, or dates, for the rest to count as slips
 _LONGEST = 48  # bytes in a number with its unit
 # What statistics packages and old databases write for no answer.
@@ -93,7 +94,7 @@ def plain_unit(values: pl.Series) -> str:
 
 
 def is_missing(cells: pl.Series) -> pl.Series:
-    return cells.str.head(_LONGEST).str.strip_chars().str.to_lowercase().is_in(_NO_NUMBER)
+    return cells.str.strip_chars().str.head(_PAST_NO_NUMBER).str.to_lowercase().is_in(_NO_NUMBER)
 
 
 def plain_numbers(column: pl.Series) -> pl.Series:
