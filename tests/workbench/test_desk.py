@@ -33,6 +33,7 @@ AS_PRINTED = """() => {
 
 
 def drop(page, target, name, frame):
+    page.wait_for_load_state()  # a page that is reloading has no script yet to take the file
     page.locator(target).evaluate(DROP, [name, base64.b64encode(frame.write_csv().encode()).decode()])
     expect(page.locator("#run")).to_be_enabled()
 

@@ -80,7 +80,7 @@ class Corpus:
         return replace(
             self,
             texts=[*self.texts, *(later.texts[i] for i in fresh.tolist())],
-            tokens=Tokens.of(listed, ids, bounds, np.append(own.starts, more.starts)),
+            tokens=Tokens(listed, ids, bounds, np.append(own.starts, more.starts)),
             inverse=np.append(self.inverse, np.append(position, -1)[later.inverse]),
             cells=cells,
         )
@@ -101,7 +101,7 @@ class Corpus:
     def from_state(cls, state: State, cells: pl.Series, encoder: TextEncoder) -> "Corpus":
         (texts, ends), (ids, starts) = (pl.read_parquet(state[key].tobytes()) for key in ("comments", "tokens"))
         words = [Word(*word) for word in state["words"]]
-        tokens = Tokens.of(words, ids.to_numpy(), np.append(0, ends.to_numpy()), starts.to_numpy())
+        tokens = Tokens(words, ids.to_numpy(), np.append(0, ends.to_numpy()), starts.to_numpy())
         if len(state["inverse"]) != len(cells) or tokens.bounds[-1] != len(ids):
             raise ValueError("the comments' parts do not fit together")
         reading: State = {"language": encoder.language, "boilerplate": encoder.boilerplate}

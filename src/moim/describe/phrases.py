@@ -15,8 +15,6 @@ from moim.features.text.phrases import Phrase
 
 # Phrases are counted in this many comments of each topic: enough to tell a share of 2% from one of 5%.
 SAMPLE = 500
-# Topics that go by their words have names already, and fewer comments show their keywords.
-KEYWORD_SAMPLE = 200
 _KEY = attrgetter("key")
 
 

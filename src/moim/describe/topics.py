@@ -9,13 +9,15 @@ import numpy as np
 from moim.core.types import Array
 from moim.describe.facts import Description
 from moim.describe.names import keywords, name_topics
-from moim.describe.phrases import KEYWORD_SAMPLE, SAMPLE, count_phrases, direction
+from moim.describe.phrases import SAMPLE, count_phrases, direction
 from moim.features.text.phrases import Phrase
 
 N_TYPICAL, N_BORDERLINE = 5, 3
 # Comments that share more of their words than this are copies of one another.
 _MOST_OVERLAP = 0.5
 _CANDIDATES = 150
+# Topics that have names already need only keywords: this many comments show those of a level, within bounds for each.
+_KEYWORD_SAMPLE, _FEWEST, _MOST = 16_000, 100, 200
 # A comment with this many distinct pairs of letters says enough to be an example. More prefers longer ones.
 _VARIED = 20
 
@@ -46,7 +48,8 @@ def describe_topics(
     Each distinct comment counts once, so repeating one does not put its words into a name. Examples are rows of the
     comments' matrix. Less is read of topics that are `named` already.
     """
-    order, size = np.argsort(labels, kind="stable"), KEYWORD_SAMPLE if named else SAMPLE
+    order = np.argsort(labels, kind="stable")
+    size = min(max(_KEYWORD_SAMPLE // n_topics, _FEWEST), _MOST) if named else SAMPLE
     rest, *members = np.split(order, np.searchsorted(labels[order], np.arange(n_topics)))
     # Several samples of the contrast, which may be far larger than any topic.
     usages = count_phrases(comments.phrases, comments.matrix, [*members, *np.array_split(rest, 4)], size)[:n_topics]

@@ -88,15 +88,16 @@ def fit(source: Source, options: Options, given: Given | None = None) -> tuple[C
     leaf_sizes = fitted.rows_in(fitted.mentions, draft.recogniser.n_leaves, main=True)
     numbered = {level: grouping.by_size(leaf_sizes) for level, grouping in draft.levels.items()}
     describer = Describer(coder, features, found, numbered, len(draft.themes))
-    names = {level: [each.name for each in describer.at(level)[: len(numbered[level])]] for level in numbered}
-    if roles.text is not None and "coarse" in numbered:
+    unnamed = [level for level in numbered if not all(numbered[level].names)]
+    names = {level: [each.name for each in describer.at(level)[: len(numbered[level])]] for level in unnamed}
+    if roles.text is not None and "coarse" in names:
         parts = numbered["recommended"].of_leaf
         parent = numbered["coarse"].of_leaf[np.unique(parts, return_index=True)[1]]
         sizes = np.bincount(parts, leaf_sizes)
         names["coarse"] = name_parents(names["coarse"], describer.at("recommended"), parent, sizes)
     if draft.tiers:
         names = {level: [as_tier(name, coder.language) for name in names[level]] for level in names}
-    named = {level: _named(numbered[level], names[level]) for level in numbered}
+    named = numbered | {level: _named(numbered[level], names[level]) for level in names}
     steps = encoder.steps if isinstance(encoder, TableEncoder) else {}
     notes = [*sample.notes, *roles.notes, *_noise_note(steps), *draft.notes]
     if options.level not in named:

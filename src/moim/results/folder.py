@@ -68,9 +68,12 @@ def write_folder(
     run = edited(drafted, codebook)
     with locked(folder), staged(folder, inputs=run.inputs, stale=[*_own_tables(folder), *taken_in]) as scratch:
         stage("Writing the report")
+        for level in codebook.draft:  # or both threads would describe it
+            drafted.descriptions.at(level)
         # Packing mostly compresses, and so leaves Python to the report.
-        with beside(lambda: (write_run(drafted, codebook, scratch / RUN_FILE), codebook.write(scratch / MODEL_FILE))):
+        with beside(lambda: write_run(drafted, codebook, scratch / RUN_FILE)):
             data = report_data(run, codebook)
+        codebook.write(scratch / MODEL_FILE)
         with beside(lambda: write_workbook(data, scratch / _BRIEF, lang)):
             (scratch / _REPORT).write_bytes(_page(data, lang))
         groups = groups_frame(run, codebook).with_columns(pl.selectors.float().round(4))

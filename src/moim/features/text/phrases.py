@@ -134,7 +134,7 @@ class _Chunk(NamedTuple):
 _STOP, _SKIP = _Chunk("stop"), _Chunk("skip")
 # The commonest parts of speech that are the same chunk wherever they stand.
 _ALONE = (
-    dict.fromkeys(("EF", "EP", "SW", "VCP", "NNB", "JKB"), _STOP)
+    dict.fromkeys(("EF", "EP", "ETN", "SW", "VCP", "VCN", "NNB", "NP", "NR", "MM", "MAJ", "IC", "JKB", "JC"), _STOP)
     | dict.fromkeys(("JKS", "JKO", "JKC", "JX", "XPN"), _SKIP)
     | {"JKG": _Chunk("of")}
 )

@@ -5,7 +5,7 @@ import unicodedata
 from array import array
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +53,20 @@ LOWER, CUE_TERM = pl.col("lower"), pl.col("cue_term")
 
 
 @dataclass(frozen=True)
+class _WordTable:
+    """Shared by all that is taken from some comments, so that each word is written into it once."""
+
+    words: list[Word]
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        kinds = (pl.String, pl.String, pl.String, pl.Float64, pl.Boolean)
+        columns = [pl.Series(Word._fields[i], [word[i] for word in self.words], kind) for i, kind in enumerate(kinds)]
+        columns.append(pl.Series("cue_term", list(map(_cue_term, self.words)), pl.String))
+        return pl.DataFrame(columns).with_columns(lower=FORM.str.to_lowercase())
+
+
+@dataclass(frozen=True)
 class Tokens:
     """Comment i is `words[j] for j in ids[bounds[i]:bounds[i + 1]]`."""
 
@@ -60,14 +74,7 @@ class Tokens:
     ids: Array
     bounds: Array
     starts: Array  # where each of `ids` begins in its comment
-    table: pl.DataFrame  # of `words`
-
-    @classmethod
-    def of(cls, words: list[Word], ids: Array, bounds: Array, starts: Array) -> "Tokens":
-        kinds = (pl.String, pl.String, pl.String, pl.Float64, pl.Boolean)
-        columns = [pl.Series(Word._fields[i], [word[i] for word in words], kind) for i, kind in enumerate(kinds)]
-        columns.append(pl.Series("cue_term", list(map(_cue_term, words)), pl.String))
-        return cls(words, ids, bounds, starts, pl.DataFrame(columns).with_columns(lower=FORM.str.to_lowercase()))
+    taken_from: tuple[_WordTable, Array] | None = None  # a table that has `words`, and their rows in it
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
@@ -84,9 +91,17 @@ class Tokens:
             (np.ones(len(self.ids), np.float32), self.ids, self.bounds), (len(self), len(self.words))
         )
 
+    @cached_property
+    def _source(self) -> tuple[_WordTable, Array]:
+        return self.taken_from or (_WordTable(self.words), np.arange(len(self.words)))
+
+    @cached_property
+    def _table(self) -> pl.DataFrame:
+        return self._source[0].frame[self._source[1]]
+
     def of_words(self, value: pl.Expr) -> Array:
         """For each of `words`."""
-        return self.table.select(value).to_series().to_numpy()
+        return self._table.select(value).to_series().to_numpy()
 
     def flags(self, test: pl.Expr) -> Array:
         """For each of `ids`."""
@@ -105,7 +120,7 @@ class Tokens:
         order = np.argsort(first)
         used, numbers = order[: np.count_nonzero(first < len(ids))], np.argsort(order).astype(np.int32)
         words = list(map(self.words.__getitem__, used.tolist()))
-        return Tokens(words, numbers[ids], bounds, self.starts[taken], self.table[used])
+        return Tokens(words, numbers[ids], bounds, self.starts[taken], (self._source[0], self._source[1][used]))
 
 
 def is_ascii(text: pl.Expr) -> pl.Expr:
@@ -132,7 +147,7 @@ def collect(
         ids.extend(map(numbers.__getitem__, sentence))
         starts.extend(places)
         bounds.append(len(ids))
-    return rows, Tokens.of(numbers.words, np.asarray(ids), np.array(bounds), np.asarray(starts))
+    return rows, Tokens(numbers.words, np.asarray(ids), np.array(bounds), np.asarray(starts))
 
 
 @cache
