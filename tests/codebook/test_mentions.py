@@ -44,3 +44,22 @@ def test_totals_of_any_parts_count_a_row_once_in_each_group(seed):
         assert (mentions.at(grouping, key).start == mentions.at(grouping, key).tone + 1).all()
         second = [[*dict.fromkeys(own), -1, -1][1] for own in groups]
         assert mentions.at(grouping, key).per_row(n, rank=1).tolist() == second
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_joined_mentions_keep_the_first_place_and_the_most_urgent_tone(seed):
+    rng = np.random.default_rng(seed)
+    row, leaf, tone = np.sort(rng.integers(40, size=150)), rng.integers(8, size=150), rng.integers(-1, 2, size=150)
+    mentions = Mentions.of(row, leaf, tone=tone, start=np.arange(150), confidence=np.arange(150))
+    grouping = Grouping(np.arange(8) % 3, tuple(Topic(number, "", 1, general=number == 2) for number in range(3)))
+    lines = {}
+    for line, key in enumerate(zip(row, leaf % 3, strict=True)):
+        lines.setdefault(key, []).append(line)
+    expected = [
+        (r, group, own[0], told, tone[told])
+        for (r, group), own in lines.items()
+        for told in [min(own, key=lambda line: [-1, 1, 0].index(tone[line]))]
+        if group != 2 or not {(r, 0), (r, 1)} & lines.keys()
+    ]
+    found = mentions.at(grouping, "recommended")
+    assert list(zip(found.row, found.group, found.confidence, found.start, found.tone, strict=True)) == expected

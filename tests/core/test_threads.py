@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from threadpoolctl import threadpool_info
 
-from moim.core.threads import map_blocks, map_tasks, n_threads, serial_blas, started, thread_limit
+from moim.core.threads import beside, map_blocks, map_tasks, n_threads, serial_blas, started, thread_limit
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
@@ -34,6 +34,17 @@ def test_a_block_that_fails_waits_for_the_task_in_hand_and_starts_no_other():
         threading.Timer(0.3, release.set).start()
         raise KeyError
     assert done == [0]
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_job_beside_a_block_is_done_once_and_its_error_is_raised(threads):
+    done = []
+    with thread_limit(threads):
+        with beside(lambda: done.append(1)):
+            pass
+        with pytest.raises(ZeroDivisionError), beside(lambda: 1 / 0):
+            pass
+    assert done == [1]
 
 
 def test_nested_calls_run_serially():
