@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from threadpoolctl import threadpool_info
 
-from moim.core.threads import beside, map_blocks, map_tasks, n_threads, serial_blas, started, thread_limit
+from moim.core.threads import map_blocks, map_tasks, meanwhile, n_threads, serial_blas, started, thread_limit
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
@@ -40,11 +40,11 @@ def test_a_block_that_fails_waits_for_the_task_in_hand_and_starts_no_other():
 def test_a_job_beside_a_block_is_done_once_and_its_error_is_raised(threads):
     done = []
     with thread_limit(threads):
-        with beside(lambda: done.append(1)):
+        with meanwhile(lambda: done.append(n_threads())):
             pass
-        with pytest.raises(ZeroDivisionError), beside(lambda: 1 / 0):
+        with pytest.raises(ZeroDivisionError), meanwhile(lambda: 1 / 0):
             pass
-    assert done == [1]
+    assert done == [threads]
 
 
 def test_nested_calls_run_serially():

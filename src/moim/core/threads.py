@@ -6,9 +6,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from functools import cache
-from operator import call
 from typing import Any, TypeVar
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, which kernels call, before the controller looks for it)
@@ -120,9 +119,9 @@ def started(function: Callable[[T], R], tasks: Sequence[T], helpers: int) -> Ite
 
 
 @contextmanager
-def beside(job: Callable[[], object]) -> Iterator[None]:
-    """`job` is done by the end of the block: during it, if there is a spare thread."""
-    with started(call, [job], min(n_threads() - 1, 1)) as finish:
+def meanwhile(job: Callable[[], object]) -> Iterator[None]:
+    """`job` is done by the end of the block: during it, if there is a spare thread. It keeps this one's settings."""
+    with started(copy_context().run, [job], min(n_threads() - 1, 1)) as finish:
         yield
         finish()
 

@@ -104,15 +104,16 @@ class Folder:
         return Census(coded.totals, self._as_sample(coded.suspects) if coded.suspects.frame.height else None)
 
     def write(self, run: Run, codebook: Codebook, *, format: str | None, lang: str | None) -> None:
-        def write_rows(scratch: Path) -> None:
-            codebook.write(model := self.work / f"{uuid.uuid4().hex}.moim")  # a new name, since workers cache by name
-            task = partial(tasks.write_rows, work=self.work, model=model, themes=run.shown_themes)
-            list(self.runner.map("Writing the rows", task))
+        codebook.write(model := self.work / f"{uuid.uuid4().hex}.moim")  # a new name, since workers cache by name
+        task = partial(tasks.write_rows, work=self.work, model=model, themes=run.shown_themes)
+        list(self.runner.map("Writing the rows", task))
+
+        def move_rows(scratch: Path) -> None:
             for name in ("rows", "mentions"):
                 if (self.work / name).exists():
                     (self.work / name).rename(scratch / name)
 
-        write_folder(run, codebook, self.output, write_rows=write_rows, format=format or "parquet", lang=lang)
+        write_folder(run, codebook, self.output, write_rows=move_rows, format=format or "parquet", lang=lang)
         shutil.rmtree(self.output / _WORK, ignore_errors=True)
 
 

@@ -16,7 +16,7 @@ from moim.codebook.codebook import MODEL_FILE, Codebook
 from moim.codebook.edits import Edit
 from moim.core.errors import MoimError
 from moim.core.progress import notice, stage
-from moim.core.threads import beside
+from moim.core.threads import meanwhile
 from moim.report.data import ReportData
 from moim.report.workbook import write_workbook
 from moim.results.edited import edited
@@ -51,6 +51,20 @@ def _page(data: ReportData, lang: str | None) -> bytes:
     return render(data, lang).encode(errors="replace")
 
 
+def _write_findings(drafted: Run, run: Run, codebook: Codebook, folder: Path, *, format: str, lang: str | None) -> None:
+    """All but the rows and the summary. Packing mostly compresses, and so leaves Python to the report."""
+    for level in codebook.draft:  # or both threads would describe it
+        drafted.descriptions.at(level)
+    with meanwhile(lambda: write_run(drafted, codebook, folder / RUN_FILE)):
+        data = report_data(run, codebook)
+    with meanwhile(lambda: write_workbook(data, folder / _BRIEF, lang)):
+        (folder / _REPORT).write_bytes(_page(data, lang))
+    codebook.write(folder / MODEL_FILE)
+    write_table(groups_frame(run, codebook).with_columns(pl.selectors.float().round(4)), folder / f"groups.{format}")
+    if run.roles.text is not None:
+        write_table(codebook_frame(codebook), folder / f"codebook.{format}")
+
+
 def write_folder(
     drafted: Run,
     codebook: Codebook,
@@ -68,20 +82,8 @@ def write_folder(
     run = edited(drafted, codebook)
     with locked(folder), staged(folder, inputs=run.inputs, stale=[*_own_tables(folder), *taken_in]) as scratch:
         stage("Writing the report")
-        for level in codebook.draft:  # or both threads would describe it
-            drafted.descriptions.at(level)
-        # Packing mostly compresses, and so leaves Python to the report.
-        with beside(lambda: write_run(drafted, codebook, scratch / RUN_FILE)):
-            data = report_data(run, codebook)
-        codebook.write(scratch / MODEL_FILE)
-        with beside(lambda: write_workbook(data, scratch / _BRIEF, lang)):
-            (scratch / _REPORT).write_bytes(_page(data, lang))
-        groups = groups_frame(run, codebook).with_columns(pl.selectors.float().round(4))
-        write_table(groups, scratch / f"groups.{format}")
-        if run.roles.text is not None:
-            write_table(codebook_frame(codebook), scratch / f"codebook.{format}")
-        stage("Writing the rows")
-        write_rows(scratch)
+        with meanwhile(lambda: write_rows(scratch)):
+            _write_findings(drafted, run, codebook, scratch, format=format, lang=lang)
         tables = [name for name in _TABLES if (scratch / name).exists()]
         checksums = {name: _checksum(scratch / name) for name in (*tables, _BRIEF) if name not in _PARTITIONED}
         summary = summarise(run, codebook) | {"tables": tables, "checksums": checksums}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from moim.core.threads import beside
+from moim.core.threads import meanwhile
 from moim.core.types import Array
 from moim.features.text import learn
 from moim.features.text.bags import term_key
@@ -86,7 +86,7 @@ def _meaning(batch: Batch, name: str, width: int, costs: Array, budget: float, s
         view = learn.vector_view(name, vectors, width)
         return Part(view, 1.0, view.reduce(vectors))
     read = learn.informative_rows(batch.bag("terms").shared(learn.MAX_FEATURES), costs, budget)
-    with beside(lambda: batch.bag("wording")):  # the model leaves Python free
+    with meanwhile(lambda: batch.bag("wording")):  # the model leaves Python free
         vectors = reader.embed([batch.texts[row] for row in read], alone=False)
     targets = learn.vector_view(name, vectors, width).reduce(vectors)
     return Part(learn.imitating_view(batch.bag("wording"), read, targets), 1.0)
