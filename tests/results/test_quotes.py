@@ -29,5 +29,14 @@ def test_only_clear_comments_are_quoted_whichever_way_the_scale_runs(stars):
     assert praise_of_delivery([*PLAIN, *UNCLEAR, *OTHERS], stars) == {0, 1}
 
 
+def test_a_stray_rating_does_not_stretch_the_scale():
+    prices = [(f"The price was great for {days} days", 5) for days in range(12, 212)]
+    assert praise_of_delivery([*PLAIN, *UNCLEAR, *OTHERS, *prices, ("The price was great", 99)]) == {0, 1}
+
+
+def test_of_equal_quotes_the_first_row_is_taken():
+    assert praise_of_delivery([*[PLAIN[1]] * 300, *OTHERS]) == {0}
+
+
 def test_a_topic_with_no_clear_comment_is_still_quoted():
     assert praise_of_delivery([*UNCLEAR[1:], *OTHERS]) == {0, 1}

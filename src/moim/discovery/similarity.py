@@ -109,7 +109,7 @@ def family_shares(found: Candidates, glossary: Glossary) -> tuple[list[tuple[str
 
 def _prior(found: Candidates, clauses: Clauses, glossary: Glossary) -> Array:
     sure, either, family = found.sure, found.sure + found.hints, family_shares(found, glossary)[1]
-    backed, trust = sure.sum(axis=1), (found.sizes / _USUAL_SIZE) ** _FADING
+    backed, trust = sure.sum(axis=1), (found.sizes / _USUAL_SIZE) ** _FADING  # a pair has its rarer cue's
     counts, shared = found.in_clauses.sum(axis=0), (found.in_clauses.T @ found.in_clauses).tocsr()
     chance = by_chance(np.ones(1, np.float32), counts, clauses.holds.sum(axis=1))
 

@@ -84,6 +84,7 @@ def write_folder(
         stage("Writing the report")
         with meanwhile(lambda: write_rows(scratch)):
             _write_findings(drafted, run, codebook, scratch, format=format, lang=lang)
+            stage("Writing the rows")
         tables = [name for name in _TABLES if (scratch / name).exists()]
         checksums = {name: _checksum(scratch / name) for name in (*tables, _BRIEF) if name not in _PARTITIONED}
         summary = summarise(run, codebook) | {"tables": tables, "checksums": checksums}

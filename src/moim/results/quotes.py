@@ -18,6 +18,7 @@ _KEYWORDS = 5
 _FINALISTS = 25  # of each topic: those whose tone is read again. More find plainer quotes, and take longer
 # A rating in this part of its range, from the quote's own end, agrees with it: 4 and 5 of five stars, or 1 and 2.
 _AGREES = 0.3
+_STRAY = 0.005  # this share of the ratings at each end may be slips, such as a 99, and so do not set the range
 _PLAIN = 1.5  # the score that a span needs by itself. A plain word of opinion has about 2, and a bare wish less
 
 
@@ -30,9 +31,23 @@ def telling_rows(
     clear. A comment that leans the same way throughout is less likely to have had its tone misread.
     """
     found: list[list[int]] = [[] for _ in keywords]
-    if (texts := run.column(run.roles.text)) is None or not (own := mentions.tone == tone).any():
+    if (texts := run.column(run.roles.text)) is None or not (mentions.tone == tone).any():
         return found
-    lines, n_lines = mentions[own], np.bincount(mentions.row)
+    table = _clearest(run, _on_topic(_shortlist(run, mentions, texts, tone), keywords), tone)
+    taken: set[int] = set()
+    for group, rows in _best_first(table).group_by("group").agg("row").sort("group").iter_rows():
+        found[group] = sorted(rows, key=taken.__contains__)[:N_QUOTES]
+        taken.update(found[group])
+    return found
+
+
+def _best_first(table: pl.DataFrame) -> pl.DataFrame:
+    return table.sort("score", "span", "row", descending=[True, True, False])
+
+
+def _shortlist(run: Run, mentions: Mentions, texts: pl.Series, tone: int) -> pl.DataFrame:
+    """Each group's best mentions by all but their words, with a score and whether their rating agrees."""
+    lines, n_lines = mentions[mentions.tone == tone], np.bincount(mentions.row)
     score = lines.confidence + (np.bincount(mentions.row, mentions.tone * tone) / n_lines.clip(1))[lines.row]
     score = score - 0.3 * np.log(n_lines[lines.row]) - run.found.outliers[lines.row]
     agrees = np.ones(len(lines.row), bool)
@@ -44,36 +59,40 @@ def telling_rows(
     span = pl.col("text").str.slice("start", pl.col("end") - pl.col("start"))
     length = (pl.col("span").str.len_bytes().clip(1) / _BEST_BYTES).log().abs()
     table = pl.DataFrame(cells | {"text": texts.gather(lines.row), "score": score}).with_columns(span=span)
-    table = table.with_columns(pl.col("score") - length)
-    table = table.filter(pl.col("score") >= pl.col("score").top_k(_SHORTLIST).min().over("group"))
-    table = table.sort("score", "span", descending=[True, False]).group_by("group").head(_SHORTLIST)
+    table = table.with_columns(pl.col("score") - length).drop("text")
+    table = table.filter(pl.col("score") >= pl.col("score").top_k(_SHORTLIST).min().over("group"))  # fewer to sort
+    return _best_first(table).group_by("group").head(_SHORTLIST)
+
+
+def _on_topic(table: pl.DataFrame, keywords: Sequence[Sequence[tuple[str, float]]]) -> pl.DataFrame:
+    """The finalists, once spans have gained by their group's keywords."""
     words = [[word.removesuffix("다").lower() for word, _ in each[:_KEYWORDS]] for each in keywords]
     spans = zip(table["group"], table["span"].fill_null("").str.to_lowercase(), strict=True)
     said = ([word in span for word in words[group]] for group, span in spans)
-    on_topic = pl.Series([min(sum(each), 2) + sum(each[:1]) for each in said])
-    table = table.with_columns(pl.col("score") + 0.5 * on_topic).sort("score", "span", descending=True)
-    table = table.unique(["group", "span"], keep="first", maintain_order=True).group_by("group").head(_FINALISTS)
+    gain = pl.Series([min(sum(each), 2) + sum(each[:1]) for each in said])
+    table = _best_first(table.with_columns(pl.col("score") + 0.5 * gain))
+    return table.unique(["group", "span"], keep="first", maintain_order=True).group_by("group").head(_FINALISTS)
+
+
+def _clearest(run: Run, table: pl.DataFrame, tone: int) -> pl.DataFrame:
+    """Each group's clearest kind of quote, where plain words count for more than a rating that agrees."""
     strength, opposed = np.zeros((2, table.height))
     if run.corpus and (read := np.flatnonzero(run.corpus.inverse[table["row"]] >= 0)).size:
-        comments, places = run.corpus.encoded(table["row"].to_numpy()[read]), table["start", "end"].to_numpy()[read]
-        strength[read], opposed[read] = plainness(comments, places, tone)
-    clear = pl.col("agrees") + pl.Series(2 * (strength >= _PLAIN))
-    table = table.with_columns(pl.col("score") + 0.2 * strength - 0.5 * opposed.clip(0, 2), clear=clear)
-    table = table.filter(pl.col("clear") == pl.col("clear").max().over("group"))
-    fresh = table.sort("score", "span", descending=True).group_by("group").agg("row")
-    taken: set[int] = set()
-    for group, rows in fresh.sort("group").iter_rows():
-        found[group] = sorted(rows, key=taken.__contains__)[:N_QUOTES]
-        taken.update(found[group])
-    return found
+        comments, spans = run.corpus.encoded(table["row"].to_numpy()[read]), table["start", "end"].to_numpy()[read]
+        strength[read], opposed[read] = plainness(comments, spans, tone)
+    clarity = pl.col("agrees") + pl.Series(2 * (strength >= _PLAIN))
+    table = table.with_columns(pl.col("score") + 0.2 * strength - 0.5 * opposed.clip(0, 2), clarity=clarity)
+    return table.filter(pl.col("clarity") == pl.col("clarity").max().over("group"))
 
 
 def _heights(stars: Array, mentions: Mentions) -> Array:
     """Ratings from -1 at the end of their scale that complains to 1; NaN where there is none, or all are alike."""
     rated = np.isfinite(stars)
-    if not rated.any() or not np.ptp(stars[rated]):
+    given = np.sort(stars[rated])
+    given = given[(strays := int(_STRAY * len(given))) : len(given) - strays]
+    if not len(given) or given[0] == given[-1]:
         return np.full(len(stars), np.nan)
-    height = np.where(rated, 2 * (stars - stars[rated].min()) / np.ptp(stars[rated]) - 1, np.nan)
+    height = np.interp(np.where(rated, stars, np.nan), [min(given[0], 1), given[-1]], [-1, 1])  # scales start by 1
     # A scale may run either way, as where 1 is "very satisfied".
     lean = np.nansum((height - np.nanmean(height))[mentions.row] * (mentions.tone - mentions.tone.mean()))
     return -height if lean < 0 else height

@@ -78,6 +78,10 @@ CASES = {
     "Last time the soup was delicious": "+",
     "The old version was better": "-",
     "Much easier than the previous one": "+",
+    "The menu was nicer last year": "-",
+    "Great app, I prefer it to other apps": "+",
+    "It beats other apps with faster transfers": "+",
+    "Delivery is usually faster": "+",
     "Other apps are easy to use.| Yours is a mess.": "--",
     # A name, and lukewarm words
     "간편 송금을 눌렀는데| 오류가 나요": "--",

@@ -38,7 +38,9 @@ _NO_ANSWER = re.compile(
 )
 _LONGEST_NO_ANSWER = 40
 # Most comments soon show a letter that none of those has.
-_TELLING = re.compile(rf"[^\W_ㅡㆍ{''.join(sorted(filter(str.isalnum, set(_NO_ANSWER.pattern))))}]", re.IGNORECASE)
+_TELLING = re.compile(
+    rf"[^\W_ㅡㆍ{EMOJI}{''.join(sorted(filter(str.isalnum, set(_NO_ANSWER.pattern))))}]", re.IGNORECASE
+)
 
 
 def is_blank(character: str) -> bool:

@@ -36,7 +36,7 @@ _ADVICE = lexicon.listed("가+면 오+면 먹+으면 시+면 으시+면 분 추�
 # Kiwi may read 전 것 as 저는 것.
 _FORMER = lexicon.listed(
     """예전 이전 옛날 기존 과거 종전 초기+버전 구+버전 구버전 전+에+ᆫ 전+에+는 전+에+가 전+이 전+버전 전+까지 전+것
-    저+ᆫ+것 처음+에+ᆫ 처음+에+는 첨+에 작년 지난번 저번 in+the+past previously formerly previous usually normally
+    저+ᆫ+것 처음+에+ᆫ 처음+에+는 첨+에 작년 지난번 저번 in+the+past previously formerly previous
     last+time last+year years+ago at+first old+version old+app old+one old+design old+site old+website
     before+the+update"""
 )
@@ -47,11 +47,14 @@ _RIVALS = lexicon.listed(
 _MAY_RIVAL = lexicon.listed("다른 딴 타 타사 타행 경쟁사")  # if they are the subject: 다른 곳은, and not 다른 곳에
 # Beside these, the past or a rival is only what the subject is measured by.
 _MEASURES = lexicon.listed(
-    "보다 비하 비교 달리 대비 처럼 만큼 부터 여기 지금 이제 than compared unlike like as now this"
+    """보다 비하 비교 달리 대비 처럼 만큼 부터 여기 지금 이제 than compared unlike like as now this over vs versus beats
+    after since to+other to+the+old to+the+previous to+previous to+competitors"""
 )
-_PREFERS = lexicon.listed(
-    "이+더 가+더 이+훨씬 가+훨씬 이+훨 가+훨 이+낫 가+낫 better nicer easier faster prefer preferred"
-)
+_PREFERS = lexicon.listed("이+더 가+더 이+훨씬 가+훨씬 이+훨 가+훨 이+낫 가+낫 prefer preferred")
+# These prefer the past or a rival only if that comes first, or says when or where: "it was better last year".
+_BETTER = lexicon.listed("better nicer easier faster")
+_THEN_OR_THERE = lexicon.listed("elsewhere previously in+the+past last+time last+year years+ago before+the+update")
+_USUALLY = lexicon.listed("usually normally")
 _DENIALS = lexicon.listed("not no never")  # "you will not find better elsewhere" prefers no rival
 _HEARSAY = lexicon.listed(
     """다길래 대서 다고+하+어서 다+하+어서 다고+하+길래 줄+알+었 려고 으려고 다는+리뷰 다는+후기 다는+말 expecting
@@ -63,7 +66,8 @@ _CHANGES = lexicon.listed("지금 이제 요즘 요새 최근 갑자기 이번 �
 
 MOOD_LISTS = (
     *(_WISHES, _REQUESTS, _MAY_REQUEST, _RESPECT, _URGING, _URGED, _CONDITIONS, _GUESSES, _ADVICE),
-    *(_FORMER, _RIVALS, _MAY_RIVAL, _MEASURES, _PREFERS, _DENIALS, _HEARSAY, _MAY_END, _CHANGES),
+    *(_FORMER, _RIVALS, _MAY_RIVAL, _MEASURES, _PREFERS, _BETTER, _THEN_OR_THERE, _USUALLY),
+    *(_DENIALS, _HEARSAY, _MAY_END, _CHANGES),
 )
 
 
@@ -130,7 +134,15 @@ def moods(clauses: Clauses, phrases: Phrases) -> Moods:
         np.maximum.at(last, comment[marked], np.flatnonzero(marked))
         return np.asarray(np.arange(len(comment)) <= last[comment])
 
-    prefers = has(_PREFERS) & ~has(_DENIALS)
+    def first(at: Array) -> Array:
+        """Each clause's earliest of these tokens; past the last token if it has none."""
+        earliest = np.full(len(comment), len(of_token))
+        np.minimum.at(earliest, of_token[at], at)
+        return earliest
+
+    better, other = phrases.starts(_BETTER), first(np.append(phrases.starts(_FORMER), phrases.starts(_RIVALS)))
+    prefers = has(_PREFERS) | holding(better[better > other[of_token[better]]]) | holding(better) & has(_THEN_OR_THERE)
+    prefers &= ~has(_DENIALS)
     subject = prefers | holding(tokens.flags((TAG == "JX") & FORM.is_in(["은", "는", "ᆫ"])))
     others = (has(_FORMER) | has(_RIVALS) | has(_MAY_RIVAL) & subject) & ~has(_MEASURES)
     implied = has(_CONDITIONS) & has(_GUESSES) & ~has(_ADVICE) | others & prefers
@@ -138,8 +150,7 @@ def moods(clauses: Clauses, phrases: Phrases) -> Moods:
 
     # An English wish governs what follows it, and a Korean one all that it ends.
     wishes, requests = phrases.starts(_WISHES), phrases.starts(_REQUESTS)
-    marks, unreal_from = np.append(wishes, requests), np.full(len(comment), len(of_token))
-    np.minimum.at(unreal_from, of_token[marks], marks)
+    unreal_from = first(marks := np.append(wishes, requests))
     whole = holding(marks[~tokens.of_words(is_ascii(FORM))[tokens.ids[marks]]]) | implied | asked
     unreal_from[whole] = 0
 
@@ -147,6 +158,7 @@ def moods(clauses: Clauses, phrases: Phrases) -> Moods:
     goes_on = np.roll(holding(tokens.flags((TAG == "EC") & FORM.is_in(["고", "구"]))), 1)
     goes_on &= ~holding(tokens.flags(TAG.is_in(["JKS", "JX"]))) & (np.diff(comment, prepend=-1) == 0)
     thought = np.cumsum(~goes_on)
+    others |= has(_USUALLY) & ~has(_MEASURES)
     aside = shared(others | has(_HEARSAY) | has(_MAY_END) & here_or_later(has(_CHANGES)), thought)
     aside = (aside | shared(whole, thought)) & ~whole
     return Moods(
