@@ -8,6 +8,7 @@ import polars as pl
 from moim.codebook.mentions import Mentions
 from moim.core.types import Array
 from moim.features.text.tone import plainness
+from moim.features.text.tone_learning import scale_ends
 from moim.results.run import Run
 
 N_QUOTES = 3
@@ -18,7 +19,6 @@ _KEYWORDS = 5
 _FINALISTS = 25  # of each topic: those whose tone is read again. More find plainer quotes, and take longer
 # A rating in this part of its range, from the quote's own end, agrees with it: 4 and 5 of five stars, or 1 and 2.
 _AGREES = 0.3
-_STRAY = 0.005  # this share of the ratings at each end may be slips, such as a 99, and so do not set the range
 _PLAIN = 1.5  # the score that a span needs by itself. A plain word of opinion has about 2, and a bare wish less
 
 
@@ -88,11 +88,9 @@ def _clearest(run: Run, table: pl.DataFrame, tone: int) -> pl.DataFrame:
 def _heights(stars: Array, mentions: Mentions) -> Array:
     """Ratings from -1 at the end of their scale that complains to 1; NaN where there is none, or all are alike."""
     rated = np.isfinite(stars)
-    given = np.sort(stars[rated])
-    given = given[(strays := int(_STRAY * len(given))) : len(given) - strays]
-    if not len(given) or given[0] == given[-1]:
+    if not (ends := scale_ends(stars[rated])):
         return np.full(len(stars), np.nan)
-    height = np.interp(np.where(rated, stars, np.nan), [min(given[0], 1), given[-1]], [-1, 1])  # scales start by 1
+    height = np.interp(np.where(rated, stars, np.nan), [min(ends[0], 1), ends[1]], [-1, 1])  # scales start by 1
     # A scale may run either way, as where 1 is "very satisfied".
     lean = np.nansum((height - np.nanmean(height))[mentions.row] * (mentions.tone - mentions.tone.mean()))
     return -height if lean < 0 else height

@@ -149,6 +149,11 @@ def test_the_known_words_teach_new_ones_whatever_the_ratings_mean(ratings):
     assert signs(["zorpy", "blarg"], judge) == ["+", "-"]
 
 
+def test_a_stray_rating_does_not_silence_the_others():
+    judge = learnt([*numbered("muy rico", "muy malo"), "sin nota"], [5] * 100 + [1] * 100 + [99])
+    assert signs(["rico", "malo"], judge) == ["+", "-"]
+
+
 def test_texts_that_seldom_judge_teach_nothing():
     plain = numbered(*(f"the {thing} is on shelf" for thing in ("cup", "pen", "hat", "map")))
     assert not len(learnt([*numbered("excellent", "terrible"), *plain]).learnt.keys)

@@ -73,10 +73,10 @@ def from_model(batch: Batch, name: str, share: float, *, sampled: bool) -> list[
     costs = np.array([len(reader.pieces(text)) for text in batch.texts])
     n_terms = int(np.count_nonzero(batch.bag("terms").frequencies() > 1))
     budget = max(np.clip(_PIECES_A_TERM * n_terms, _FEWEST_PIECES, _MOST_PIECES), _FEWEST_READ * costs.mean())
-    return [
-        _meaning(batch, name, width, costs, budget, sampled),
-        _jargon(batch, reader, _narrowed(_LATENT_WIDTH, share)),
-    ]
+    jargon: list[Part] = []
+    with meanwhile(lambda: jargon.append(_jargon(batch, reader, _narrowed(_LATENT_WIDTH, share)))):
+        meaning = _meaning(batch, name, width, costs, budget, sampled)
+    return [meaning, *jargon]
 
 
 def _meaning(batch: Batch, name: str, width: int, costs: Array, budget: float, sampled: bool) -> Part:

@@ -18,6 +18,7 @@ _FIT_WORDS, _FEWEST = 500_000, 20
 _SURE, _JUDGING = 1.5, 0.5
 # Ratings in these parts of their range are praise and complaints: 4 and 2 of five stars, 8 and 4 on 0 to 10.
 _HIGH, _LOW = 0.75, 0.4
+_SLIPS = 0.005  # this share of the ratings at each end may be slips, such as a 99 among five stars
 # Ratings teach tone only if they correlate this well with what the shipped weights say.
 _AGREEMENT = 0.2
 # The variance of what a file may add to a weight, and the most comments that self-training counts as. With more of
@@ -79,13 +80,20 @@ def learn_tone(features: Features, rating: str | None) -> Tone:
     return Tone(changes(terms, sides[0], counts=counts, prior=Weights(), freedom=_FREEDOM, shared_by=SHARED_BY))
 
 
+def scale_ends(ratings: Array) -> tuple[float, float] | None:
+    """The lowest and the highest of finite ratings, slips aside; None unless they differ."""
+    ratings = np.sort(ratings)
+    ends = ((ratings[slips], ratings[-1 - slips]) for slips in (int(_SLIPS * len(ratings)), 0) if len(ratings))
+    return next(((low, high) for low, high in ends if low < high), None)
+
+
 def _sides(comments: Encoded, ratings: Array) -> Array:
     """For each distinct comment: 1 if it is rated high, -1 if low, 0 if in between and NaN if not at all."""
     rated = (comments.inverse >= 0) & np.isfinite(ratings)
     comment, values, n = comments.inverse[rated], ratings[rated], len(comments.texts)
-    if not len(values) or not np.ptp(values):
+    if not (ends := scale_ends(values)):
         return np.full(n, np.nan)
-    height = (values - values.min()) / np.ptp(values)
+    height = np.interp(values, ends, [0, 1])
     votes = np.bincount(comment, (height >= _HIGH).astype(int) - (height <= _LOW), n)
     return np.where(np.bincount(comment, minlength=n) > 0, np.sign(votes), np.nan)
 

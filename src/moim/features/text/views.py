@@ -17,6 +17,7 @@ from moim.features.text.words import Tokens
 
 # Term vectors are scaled so that a usual comment has length 1. One much shorter than this says little, and stays short.
 _FAINT_LENGTH = 0.3
+_SIZED = 12_000  # comments that show what is usual
 _STEPS = 2**15 - 1
 
 
@@ -87,7 +88,7 @@ class TermView:
     @classmethod
     def of(cls, name: str, bag: Bag, table: Array, unknown: float) -> "TermView":
         """Pack `table`, which has a row for each of the bag's keys. Keys that few comments hold are not kept."""
-        sizes = np.linalg.norm(bag.values @ table, axis=1)
+        sizes = np.linalg.norm(bag.values[:_SIZED] @ table, axis=1)
         usual = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
         kept = bag.frequencies() >= SHARED_BY
         table = table[kept]
