@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import moim.core.forks  # noqa: F401  (must be watching before any fork)
 
-__version__ = "0.3.1"
+__version__ = "0.4.0"
 
 # Each name loads its module on first use, so that `import moim` costs nothing.
 _HOMES = {

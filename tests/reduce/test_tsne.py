@@ -208,5 +208,5 @@ def test_a_distance_that_only_rounding_made_negative_is_zero():
     def cosine(a, b):
         return 1 - a @ b / np.linalg.norm(a) / np.linalg.norm(b)
 
-    assert min(map(cosine, X[:30], X[30:])) < 0
+    assert min(map(cosine, X[:30], X[30:], strict=True)) < 0
     assert np.isfinite(TSNE(perplexity=5, metric=cosine).fit_transform(X)).all()

@@ -296,3 +296,10 @@ def test_a_folders_impacts_count_all_rows_and_its_comparisons_say_that_they_are_
     assert sampled in [line[0].value for line in openpyxl.load_workbook(tmp_path / "out/brief.xlsx")["Comparison 1"]]
     later = moim.load(tmp_path / "out").assign(rows.head(100)).groups
     assert later["rating_before"].to_list() == pytest.approx(result.groups["rating"].to_list())
+
+
+def test_a_workbook_shows_the_first_values_of_a_long_comparison(written, tmp_path, monkeypatch):
+    monkeypatch.setattr("moim.report.workbook._VALUES", 2)
+    book = openpyxl.load_workbook(written[0].write(tmp_path / "out", lang="en") / "brief.xlsx")
+    (sheet,) = (sheet for sheet in book if "매장" in sheet.title)
+    assert sheet.max_column == 4

@@ -18,7 +18,7 @@ OTHERS += [(f"The price was great for {days} days", 5) for days in range(2, 12)]
 def praise_of_delivery(lines, stars=lambda star: star):
     frame = pl.DataFrame({"text": [text for text, _ in lines], "stars": [stars(star) for _, star in lines]})
     codes = pl.DataFrame({"name": ["delivery", "price"], "description": ["delivery, courier", "price"]})
-    result = moim.analyze(frame, text="text", rating="stars", codebook=codes)
+    result = moim.analyze(frame, text="text", rating="stars", codebook=codes, model="none")
     run, mentions = result.drafted, result.model.counted(result.drafted.found.mentions)
     group = mentions.group[0]
     return set(telling_rows(run, mentions, [[("delivery", 1.0)]] * (mentions.group.max() + 1), 1)[group])

@@ -328,7 +328,7 @@ def _check_language(lang: str | None) -> None:
         raise MoimError(f"The report has no language {lang!r}. Choose {' or '.join(LANGUAGES)}.")
 
 
-def _check_folder(files: list[Path], folder: Path, format: str | None, model: "Model | None" = None) -> None:
+def _check_folder(files: list[Path], folder: Path, format: str | None, model: Model | None = None) -> None:
     """Refuse now what would otherwise be refused after the work."""
     from moim.results.folder import check_folder
     from moim.tables.write import FORMATS
@@ -353,7 +353,7 @@ def _is_partitioned(files: list[Path], scheduler: str | None, vectors: Path | No
     return partitioned
 
 
-def _show(result: "Result", folder: Path) -> None:
+def _show(result: Result, folder: Path) -> None:
     from moim.cli.findings import findings
 
     screen = console()
@@ -363,7 +363,7 @@ def _show(result: "Result", folder: Path) -> None:
     screen.print("\nReport:", plain(folder / "report.html", "bold"), soft_wrap=True)
 
 
-def _load(path: Path, level: str | None) -> "Model":
+def _load(path: Path, level: str | None) -> Model:
     return moim.load(path).at(level) if level else moim.load(path)
 
 
@@ -371,7 +371,7 @@ def _group(given: str) -> int | str:
     return int(given) if given.isdecimal() else given
 
 
-def _list(model: "Model | Result") -> None:
+def _list(model: Model | Result) -> None:
     from moim.cli.findings import groups_table
 
     console().print(groups_table(model.groups, limit=None))
@@ -385,7 +385,7 @@ def _history_of(model: Path) -> Path:
     return model.parent if beside_rows else model.with_name(f"{model.stem}-history")
 
 
-def _edit_results(folder: Path, lang: str | None, change: Any) -> "Result":
+def _edit_results(folder: Path, lang: str | None, change: Any) -> Result:
     from moim.results.folder import written_format
     from moim.tables.outputs import locked
 

@@ -43,7 +43,7 @@ class AgglomerativeClustering(cluster.AgglomerativeClustering):
     array([0, 0, 1])
     """
 
-    def fit(self, X: Any, y: Any = None) -> "AgglomerativeClustering":
+    def fit(self, X: Any, y: Any = None) -> AgglomerativeClustering:
         """Build the tree over the rows of X and cut it."""
         if self._needs_sklearn():
             if issparse(X):

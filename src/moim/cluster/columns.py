@@ -23,7 +23,7 @@ class Columns:
     guessed: Array | None = None  # the rows with so many filled blanks that no model should be fitted to them
 
     @classmethod
-    def of(cls, X: Array, codes: Array | None = None, gaps: Array | None = None) -> "Columns":
+    def of(cls, X: Array, codes: Array | None = None, gaps: Array | None = None) -> Columns:
         """Columns of X with two values become categories, a one-hot run of them one; constant ones are dropped."""
         low, high = X.min(axis=0), X.max(axis=0)
         on = high == X
@@ -45,7 +45,7 @@ class Columns:
     def __len__(self) -> int:
         return len(self.numbers)
 
-    def rows(self, chosen: Array | slice) -> "Columns":
+    def rows(self, chosen: Array | slice) -> Columns:
         return Columns(self.numbers[chosen], self.codes[chosen], self.gaps)
 
     @cached_property
@@ -81,7 +81,7 @@ class Measured:
     log_width: Array
 
     @classmethod
-    def of(cls, numbers: Array, levels: Array) -> "Measured":
+    def of(cls, numbers: Array, levels: Array) -> Measured:
         numbers = numbers.astype(np.float64)
         centre, scale = numbers.mean(axis=0), numbers.std(axis=0)
         scale[scale == 0] = 1

@@ -117,7 +117,7 @@ class DBSCAN(cluster.DBSCAN):
     array([ 0, -1])
     """
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "DBSCAN":
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> DBSCAN:
         """Find the dense groups among the rows of X."""
         self._check_parameters()
         X = as_matrix(self, X, sparse=True)

@@ -82,7 +82,7 @@ class KMeans(cluster.KMeans):
     78.85
     """
 
-    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KMeans":
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> KMeans:
         """Find the centres of the rows of X."""
         self._check_parameters()
         X = as_matrix(self, X, sparse=True)

@@ -208,7 +208,7 @@ class Lloyd:
         self.labels[rows], self.lower[rows] = empty[: len(rows)], -np.inf
         self.update_sums()
 
-    def run(self, max_iter: int, *, least_shift: float = 0.0, least_gain: float = 0.0) -> "Lloyd":
+    def run(self, max_iter: int, *, least_shift: float = 0.0, least_gain: float = 0.0) -> Lloyd:
         """Iterate until the centres' squared moves sum to `least_shift`, or lower the inertia by only `least_gain`."""
         for _ in range(max_iter):
             self.n_iter += 1

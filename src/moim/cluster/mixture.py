@@ -30,7 +30,7 @@ LEANINGS = np.linspace(-3, 3, 17)
 class Mixture:
     """A fit. `shares` is the posterior of the fitted rows, as groups by rows; `shares_of` gives it for any terms."""
 
-    shape: "Shape"
+    shape: Shape
     shares: Array
     shares_of: Callable[[Array], Array]
     log_likelihood: float

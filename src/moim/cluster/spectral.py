@@ -128,7 +128,7 @@ class SpectralClustering(ClusterMixin, BaseEstimator):
     verbose: bool = False
     exact_neighbors: bool = False
 
-    def fit(self, X: Any, y: Any = None) -> "SpectralClustering":
+    def fit(self, X: Any, y: Any = None) -> SpectralClustering:
         """Group the rows of X, or the nodes of a precomputed matrix, into `labels_`."""
         self._check_parameters()
         X = as_matrix(self, X, sparse=True)

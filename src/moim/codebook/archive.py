@@ -6,15 +6,13 @@ import zipfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from moim import __version__
 from moim.core.errors import MoimError
 from moim.core.types import Array, State
-
-T = TypeVar("T")
 
 # The newest version of each kind of file that this release reads.
 VERSIONS = {"model": 2, "result": 1}
@@ -53,11 +51,11 @@ def is_archive(path: Path, kind: str = "model", *, or_damaged: bool = False) -> 
     try:
         with zipfile.ZipFile(path) as archive:
             return f"{kind}.json" in archive.namelist()
-    except (OSError, zipfile.BadZipFile):
+    except OSError, zipfile.BadZipFile:
         return or_damaged
 
 
-def read_archive(path: Path, build: Callable[[State], T], kind: str = "model") -> T:
+def read_archive[T](path: Path, build: Callable[[State], T], kind: str = "model") -> T:
     """`build` of the saved state. Whatever it cannot make sense of is reported as damage."""
     try:
         size = path.stat().st_size

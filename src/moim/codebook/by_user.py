@@ -66,6 +66,6 @@ class Overlay:
         return {"general": self.general, "coding": coding, "suggested": self.suggested and self.suggested.state()}
 
     @classmethod
-    def from_state(cls, state: State) -> "Overlay":
+    def from_state(cls, state: State) -> Overlay:
         coding = state["coding"] and Coding(state["coding"]["column"], dict(state["coding"]["codes"]))
         return cls(int(state["general"]), coding, state["suggested"] and Cues.from_state(state["suggested"]))

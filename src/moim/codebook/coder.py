@@ -78,7 +78,7 @@ class Coder:
         return reading | {"recogniser": self.recogniser.KIND} | self.recogniser.state() | rules_state(self.rules)
 
     @classmethod
-    def from_state(cls, state: State) -> "Coder":
+    def from_state(cls, state: State) -> Coder:
         roles = Roles.from_state(state["roles"])
         if not all(isinstance(value, str) for column in state["roles"]["columns"] for value in column.values()):
             raise ValueError("a column's description is not text")

@@ -29,7 +29,7 @@ class Corpus:
     _cuts: dict[frozenset[str], Clauses] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
-    def of(cls, comments: Encoded, cells: pl.Series, encoder: TextEncoder) -> "Corpus":
+    def of(cls, comments: Encoded, cells: pl.Series, encoder: TextEncoder) -> Corpus:
         reading: State = {"language": encoder.language, "boilerplate": encoder.boilerplate}
         return cls(texts=comments.texts, tokens=comments.tokens, inverse=comments.inverse, cells=cells, **reading)
 
@@ -65,7 +65,7 @@ class Corpus:
         matrix, tokens = np.zeros((len(texts), 0), np.float32), self.tokens.take(comments)
         return Encoded(texts, first, inverse, np.bincount(inverse), sources, matrix, tokens)
 
-    def joined(self, later: "Corpus", cells: pl.Series) -> "Corpus":
+    def joined(self, later: Corpus, cells: pl.Series) -> Corpus:
         """With the rows of a later run after its own. A comment that both have stays one comment."""
         numbers = {text: i for i, text in enumerate(self.texts)}
         position = np.array([numbers.get(text, -1) for text in later.texts], int)
@@ -98,7 +98,7 @@ class Corpus:
         }
 
     @classmethod
-    def from_state(cls, state: State, cells: pl.Series, encoder: TextEncoder) -> "Corpus":
+    def from_state(cls, state: State, cells: pl.Series, encoder: TextEncoder) -> Corpus:
         (texts, ends), (ids, starts) = (pl.read_parquet(state[key].tobytes()) for key in ("comments", "tokens"))
         words = [Word(*word) for word in state["words"]]
         tokens = Tokens(words, ids.to_numpy(), np.append(0, ends.to_numpy()), starts.to_numpy())

@@ -27,7 +27,7 @@ class Centroids:
     sums: Array
 
     @classmethod
-    def of(cls, features: Features, mentions: Mentions, n_leaves: int) -> "Centroids":
+    def of(cls, features: Features, mentions: Mentions, n_leaves: int) -> Centroids:
         """`mentions` are of the input's rows. A leaf that under five comments share keeps nothing of them."""
         matrix, mentions = features.matrix, mentions.take(features.first)
         lines = mentions[(mentions.level == EVERY_LEVEL) & (mentions.group >= 0)]
@@ -35,7 +35,7 @@ class Centroids:
         shared = (count := members.sum(axis=1)) >= SHARED_BY
         return cls((count * shared).astype(np.int64), (members @ matrix * shared[:, None]).astype(np.float32))
 
-    def cosines(self, other: "Centroids", grouping: Grouping) -> Array:
+    def cosines(self, other: Centroids, grouping: Grouping) -> Array:
         """Of each topic's two means; 1 if it has too few comments. A mean's length leaves out each comment's own."""
         leaves = np.arange(len(self.count))
         topics = ones(grouping.of_leaf[leaves], leaves, (len(grouping), len(self.count)))
@@ -48,7 +48,7 @@ class Centroids:
         return vars(self)
 
     @classmethod
-    def from_state(cls, state: State, shape: tuple[int, int]) -> "Centroids":
+    def from_state(cls, state: State, shape: tuple[int, int]) -> Centroids:
         if state["sums"].shape != shape or state["count"].shape != shape[:1]:
             raise ValueError("the wording does not fit the topics")
         return cls(state["count"], state["sums"])
@@ -77,7 +77,7 @@ def _moved(then: Array, now: Array) -> tuple[Array, Array, Array]:
 
 def drifts(grouping: Grouping, *, then: Totals, now: Totals, cosines: Array | None, toned: bool) -> dict[int, str]:
     """By the position of each topic that has drifted: how. A model that is not `toned` kept no tones."""
-    (rated, a, b), (turned, c, d) = map(_moved, _moments(then, grouping), _moments(now, grouping))
+    (rated, a, b), (turned, c, d) = map(_moved, _moments(then, grouping), _moments(now, grouping), strict=True)
     found = {}
     for i, topic in enumerate(grouping.topics):
         ways = ["they use other words"] * bool(cosines is not None and cosines[i] < _ALIKE)

@@ -33,7 +33,7 @@ class Edit:
         return state | {"shift": self.shift and self.shift.undated_state()} | rules_state(self.rules)
 
     @classmethod
-    def from_state(cls, state: State) -> "Edit":
+    def from_state(cls, state: State) -> Edit:
         return cls(
             action=str(state["action"]),
             level=str(state["level"]),

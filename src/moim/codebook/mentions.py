@@ -39,22 +39,22 @@ class Mentions:
         level: ArrayLike = EVERY_LEVEL,
         theme: ArrayLike = -1,
         tone: ArrayLike = 0,
-    ) -> "Mentions":
+    ) -> Mentions:
         """A single value stands for every line's."""
         columns = zip((row, group, confidence, start, end, level, theme, tone), "iifiibib", strict=True)
         return cls(*(np.broadcast_to(np.asarray(values, kind), len(row)) for values, kind in columns))
 
     @classmethod
-    def joined(cls, parts: Sequence["Mentions"]) -> "Mentions":
+    def joined(cls, parts: Sequence[Mentions]) -> Mentions:
         """A row's lines come in the order of the parts."""
         lines = cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
         return lines[np.argsort(lines.row, kind="stable")]
 
-    def __getitem__(self, lines: Array) -> "Mentions":
+    def __getitem__(self, lines: Array) -> Mentions:
         lines = np.flatnonzero(lines) if lines.dtype == bool else lines  # once, where each column would search the mask
         return Mentions(*(column[lines] for column in vars(self).values()))
 
-    def take(self, rows: Array) -> "Mentions":
+    def take(self, rows: Array) -> Mentions:
         """The mentions of these rows, which are numbered anew from 0. A row may repeat, and -1 has none."""
         rows = np.asarray(rows, self.row.dtype)  # or a search for one row would convert every line
         first = np.searchsorted(self.row, rows)
@@ -81,7 +81,7 @@ class Mentions:
         np.maximum.at(theme, self.row, self.theme)
         return theme
 
-    def at(self, grouping: Grouping, level: str | None) -> "Mentions":
+    def at(self, grouping: Grouping, level: str | None) -> Mentions:
         """The mentions of a level's topics. With no `level`, lines that belong to one level only are left out.
 
         A row is in the general group only if it has no other mention.
@@ -93,12 +93,12 @@ class Mentions:
         spare = general & (np.bincount(lines.row, ~general & (lines.group >= 0)) > 0)[lines.row]
         return lines[~spare] if spare.any() else lines
 
-    def with_themes(self, n_topics: int) -> "Mentions":
+    def with_themes(self, n_topics: int) -> Mentions:
         """After `at`: a mention of a new theme counts under the theme, and themes follow the level's topics."""
         themed = self.theme >= 0
         return self._regrouped(np.where(themed, n_topics + self.theme, self.group)) if themed.any() else self
 
-    def _regrouped(self, group: Array) -> "Mentions":
+    def _regrouped(self, group: Array) -> Mentions:
         """A row mentions a group once, in the place and with the confidence of its first line there.
 
         Tone and span are those of its first complaint, or else of its first praise, so that a merge hides no complaint.
@@ -133,7 +133,7 @@ class Totals:
     ratings: Array  # (n, 3): how many of the rows have one, their sum, and the sum of their squares
 
     @classmethod
-    def counted(cls, mentions: Mentions, count: Array, ratings: Array | None = None) -> "Totals":
+    def counted(cls, mentions: Mentions, count: Array, ratings: Array | None = None) -> Totals:
         """Of rows of which nothing but their mentions, and perhaps their ratings, is known."""
         no = np.zeros(len(count), bool)
         ratings = np.zeros((len(count), 3)) if ratings is None else ratings.astype(float).reshape(len(count), 3)
@@ -148,25 +148,25 @@ class Totals:
         outliers: Array,
         dates: pl.Series | None = None,
         ratings: pl.Series | None = None,
-    ) -> "Totals":
+    ) -> Totals:
         day = np.full(len(empty), _NO_DAY, np.int32) if dates is None else dates.cast(pl.Int32).fill_null(_NO_DAY)
         stars = np.full(len(empty), np.nan) if ratings is None else ratings.cast(pl.Float64).to_numpy()
         moments = np.where(np.isfinite(stars)[:, None], stars[:, None] ** np.arange(3), 0)
         return cls(mentions, np.ones(len(empty), np.int64), empty, outliers, np.asarray(day), moments)._collapsed()
 
-    def __add__(self, other: "Totals") -> "Totals":
+    def __add__(self, other: Totals) -> Totals:
         mentions = Mentions.joined([self.mentions, replace(other.mentions, row=other.mentions.row + len(self.count))])
         names = ("count", "empty", "outlier", "day", "ratings")
         columns = (np.concatenate([vars(self)[name], vars(other)[name]]) for name in names)
         return Totals(mentions, *columns)._collapsed()
 
-    def undated(self) -> "Totals":
+    def undated(self) -> Totals:
         """The mentions and ratings alone, of the rows that are not empty. Themes are a run's, and are left out."""
         mentions = self.mentions.take(rows := np.flatnonzero(~self.empty))
         mentions = replace(mentions, theme=np.full_like(mentions.theme, -1))
         return Totals.counted(mentions, self.count[rows], self.ratings[rows])._collapsed()
 
-    def shifted(self, shift: "Totals", sign: int = 1) -> "Totals":
+    def shifted(self, shift: Totals, sign: int = 1) -> Totals:
         """With the counts of `shift`, which may be negative, added or taken away. No count of 0 is kept."""
         whole = self + replace(shift, count=sign * shift.count, ratings=sign * shift.ratings)
         rows = np.flatnonzero((whole.count != 0) | (np.abs(whole.ratings) > 1e-6).any(axis=1))
@@ -178,11 +178,11 @@ class Totals:
         return state | {"count": self.count, "ratings": self.ratings}
 
     @classmethod
-    def from_undated_state(cls, state: State) -> "Totals":
+    def from_undated_state(cls, state: State) -> Totals:
         lines = Mentions.of(state["row"], state["leaf"], level=state["level"], tone=np.sign(state.get("tone", 0)))
         return cls.counted(lines, state["count"].astype(np.int64, casting="safe"), state.get("ratings"))
 
-    def _collapsed(self) -> "Totals":
+    def _collapsed(self) -> Totals:
         mentions, key = self.mentions, np.zeros(len(self.count), np.uint64)
         place = (mentions.rank * (len(LEVELS) + 1) + mentions.level + 1) * 3 + mentions.tone + 1
         lines = pl.Series((place << 48) + ((mentions.theme + np.int64(1)) << 32) + mentions.group + 1)

@@ -42,7 +42,7 @@ class Recognition:
         return {"mentions": vars(self.mentions), "empty": self.empty, "coded": self.coded} | arrays
 
     @classmethod
-    def from_state(cls, state: State) -> "Recognition":
+    def from_state(cls, state: State) -> Recognition:
         coordinates = np.where(state["empty"][:, None], np.nan, state["coordinates"])
         mentions = Mentions.of(**state["mentions"])
         return cls(mentions, coordinates, state["outliers"], state["nearest"], coded=state.get("coded"))

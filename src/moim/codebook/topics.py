@@ -30,7 +30,7 @@ class Topic:
         return required | {key: value for key, value in vars(self).items() if value}
 
     @classmethod
-    def from_state(cls, state: State) -> "Topic":
+    def from_state(cls, state: State) -> Topic:
         lists: State = {key: tuple(map(str, state.get(key, ()))) for key in ("words", "not_words", "examples")}
         return cls(
             number=int(state["number"]),
@@ -60,13 +60,13 @@ class Grouping:
     def names(self) -> list[str]:
         return [topic.name for topic in self.topics]
 
-    def by_size(self, leaf_sizes: Array) -> "Grouping":
+    def by_size(self, leaf_sizes: Array) -> Grouping:
         """The topics numbered from the largest, with a general one last."""
         order = np.lexsort((-np.bincount(self.of_leaf, leaf_sizes), np.array([t.general for t in self.topics])))
         topics = tuple(replace(self.topics[old], number=new) for new, old in enumerate(order))
         return Grouping(np.argsort(order)[self.of_leaf], topics)
 
-    def overlap(self, other: "Grouping", leaf_sizes: Array) -> Array:
+    def overlap(self, other: Grouping, leaf_sizes: Array) -> Array:
         """How much of each topic lies in each of the other's, in rows. A leaf without rows counts a little."""
         shared = np.zeros((len(self), len(other)))
         np.add.at(shared, (self.of_leaf, other.of_leaf), leaf_sizes + 0.5)
@@ -76,13 +76,13 @@ class Grouping:
         """Of the topic with this name or number."""
         try:
             return self.names.index(group) if isinstance(group, str) else self.numbers.index(operator.index(group))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             known = ", ".join(map(str, self.numbers))
             raise MoimError(
                 f"There is no group {group!r}. Give a group's name or one of the numbers {known}."
             ) from None
 
-    def renamed(self, names: Mapping[int, str]) -> "Grouping":
+    def renamed(self, names: Mapping[int, str]) -> Grouping:
         for number, name in names.items():
             if not isinstance(name, str) or not name.strip():
                 raise MoimError(f"The new name of group {number} is empty or not text. Give it a word or two.")
@@ -93,7 +93,7 @@ class Grouping:
                 raise MoimError(f"Two groups would be called {name!r}. Choose another name, or merge them.")
         return renamed
 
-    def merged(self, numbers: Sequence[int], leaf_sizes: Array) -> "Grouping":
+    def merged(self, numbers: Sequence[int], leaf_sizes: Array) -> Grouping:
         """The merged topic takes the lowest of their numbers, and that topic's name."""
         joined = sorted(set(map(self.position, numbers)))
         if len(joined) < 2:
@@ -116,7 +116,7 @@ class Grouping:
         return {"group_of_leaf": self.of_leaf.astype(np.int32), "groups": [topic.state() for topic in self.topics]}
 
     @classmethod
-    def from_state(cls, state: State) -> "Grouping":
+    def from_state(cls, state: State) -> Grouping:
         of_leaf = state["group_of_leaf"].astype(np.intp, casting="safe")
         grouping = cls(of_leaf, tuple(map(Topic.from_state, state["groups"])))
         if of_leaf.ndim != 1 or not np.array_equal(np.unique(of_leaf), np.arange(len(grouping))):

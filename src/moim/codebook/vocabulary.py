@@ -56,7 +56,7 @@ class Vocabulary:
     total: int
 
     @classmethod
-    def of(cls, tokens: Tokens, language: str) -> "Vocabulary":
+    def of(cls, tokens: Tokens, language: str) -> Vocabulary:
         keys, holders = _holders(tokens, language)
         counts = holders.sum(axis=0).astype(np.int64)
         return cls(keys[counts >= SHARED_BY], counts[counts >= SHARED_BY], len(tokens))
@@ -92,7 +92,7 @@ class Vocabulary:
         return dict(vars(self))
 
     @classmethod
-    def from_state(cls, state: State) -> "Vocabulary":
+    def from_state(cls, state: State) -> Vocabulary:
         keys, counts = (state[name].astype(np.int64, casting="safe") for name in ("keys", "counts"))
         if keys.ndim != 1 or keys.shape != counts.shape or (counts < 0).any() or state["total"] < 1:
             raise ValueError("the vocabulary's parts do not fit together")

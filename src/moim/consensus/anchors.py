@@ -44,8 +44,9 @@ class Anchors:
     n_pooled: int = 0  # if each anchor is the mean of several rows: how many rows there were
 
     @classmethod
-    def build(cls, X: Array, graph: Neighbors, leaf: Array, group: Array, confidence: Array) -> "Anchors":
-        spacing, fence = np.zeros(len(X), np.float32), LOWEST_FENCE
+    def build(cls, X: Array, graph: Neighbors, leaf: Array, group: Array, confidence: Array) -> Anchors:
+        spacing: Array = np.zeros(len(X), np.float32)
+        fence = LOWEST_FENCE
         if len(X) > 1:
             spacing = graph.distances[:, :VOTERS].mean(axis=1)
             fence = fence_of(spacing, spacing[graph.indices[:, :VOTERS]])
@@ -85,7 +86,7 @@ class Anchors:
         return {field.name: getattr(self, field.name) for field in fields(self)} | {"index": self.index.state()}
 
     @classmethod
-    def from_state(cls, state: State) -> "Anchors":
+    def from_state(cls, state: State) -> Anchors:
         state = {**state, "index": NeighborIndex.from_state(state["index"])}
         return cls(**state)
 

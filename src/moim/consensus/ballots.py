@@ -45,7 +45,7 @@ class Ballots:
     weights: Array
 
     @classmethod
-    def of(cls, labelings: Sequence[Array], weights: Array | None = None) -> "Ballots":
+    def of(cls, labelings: Sequence[Array], weights: Array | None = None) -> Ballots:
         """Labels run from 0, and -1 abstains."""
         labels = np.stack(labelings, axis=1).astype(np.int32)
         sizes = np.maximum(labels.max(axis=0) + 1, 1)
@@ -56,10 +56,10 @@ class Ballots:
         weights = np.ones(len(sizes)) if weights is None else weights
         return cls(H, np.repeat(np.arange(len(sizes)), sizes), weights / weights.sum())
 
-    def rows(self, chosen: Array) -> "Ballots":
+    def rows(self, chosen: Array) -> Ballots:
         return Ballots(self.H[chosen], self.owner, self.weights)
 
-    def reweighted(self, weights: Array) -> "Ballots":
+    def reweighted(self, weights: Array) -> Ballots:
         """With other weights, and without the clusters of ballots that then count for next to nothing."""
         kept = np.flatnonzero(weights[self.owner] > 1e-3 * weights.max())
         return Ballots(self.H[:, kept], self.owner[kept], weights / weights.sum())

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -33,7 +33,7 @@ OCTAVES = 5
 # How many neighbours measure the density. Fewer see thin shapes, and more see valleys through noise.
 SCALES = {name: NEIGHBORS // 2**halvings for halvings, name in enumerate(("broad", "medium", "fine"))}
 
-Member: TypeAlias = tuple[str, Callable[[int], Array | None]]  # a name, and its labels for a number of groups, if any
+type Member = tuple[str, Callable[[int], Array | None]]  # a name, and its labels for a number of groups, if any
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ class Tally:
     leaf_mass: Array
 
     @classmethod
-    def of(cls, ballots: Ballots, leaf: Array, mass: Array) -> "Tally":
+    def of(cls, ballots: Ballots, leaf: Array, mass: Array) -> Tally:
         return cls(ballots.overlap(leaf, mass), ballots.owner, ballots.weights, np.bincount(leaf, mass))
 
     def _at(self, groups: Array) -> tuple[Array, Array, Array]:

@@ -92,7 +92,7 @@ def _best_cut(ballots: Ballots, counts: Array) -> Array:
         return np.zeros(len(counts), np.intp)
     sample = ballots.rows(landmarks)
     tree = vote_tree(1 - sample.together(), "average")
-    most = min(len(np.unique(landmarks)), 2 * np.bincount(ballots.owner).max())
+    most = min(len(np.unique(landmarks)), 2 * int(np.bincount(ballots.owner).max()))
     cuts = (cut_tree(tree, k) for k in range(1, most + 1))
     best = max(cuts, key=lambda labels: sample.agreement(labels).sum())
     support = ballots.support(sample.overlap(best))

@@ -152,7 +152,7 @@ class Cells:
     apart: Array  # squared distances between centres
 
     @classmethod
-    def build(cls, points: Array, centers: Array) -> "Cells":
+    def build(cls, points: Array, centers: Array) -> Cells:
         packed = pack(centers)
         homes = _nearest(points, packed)
         sizes = np.bincount(homes, minlength=len(centers))

@@ -5,7 +5,7 @@ precision however far the rows are from the origin, so float32 suffices and its 
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -14,14 +14,12 @@ from moim.core.simd import VECTOR_BYTES, full, item, lean_exact_kernel, lean_inl
 from moim.core.threads import map_blocks
 from moim.core.types import Array
 
-R = TypeVar("R")
-
 EPS32 = float(np.finfo(np.float32).eps)
 # Column differences that repay waking a thread: about a third of a millisecond.
 _TASK_WORK = 8_000_000
 
 
-def map_work(function: Callable[[int, int], R], size: int, work_per_item: float, least: int = 1) -> list[R]:
+def map_work[R](function: Callable[[int, int], R], size: int, work_per_item: float, least: int = 1) -> list[R]:
     """`map_blocks` in blocks of at least `least` items that are worth a thread each; small jobs run in place."""
     block = max(least, int(_TASK_WORK / work_per_item), size // 32)
     if size <= block:

@@ -4,10 +4,7 @@ import functools
 import os
 import sys
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
-
-P = ParamSpec("P")
-R = TypeVar("R")
+from typing import Any
 
 _polars_is_stuck = False
 
@@ -21,7 +18,7 @@ if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_after_fork)
 
 
-def fork_safe(function: Callable[P, R]) -> Callable[P, R]:
+def fork_safe[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """In the fork of a process that had loaded polars, run `function` in a new interpreter."""
 
     @functools.wraps(function)
@@ -31,7 +28,7 @@ def fork_safe(function: Callable[P, R]) -> Callable[P, R]:
     return call
 
 
-def _in_new_process(function: Callable[..., R], args: Any, kwargs: Any) -> R:
+def _in_new_process[R](function: Callable[..., R], args: Any, kwargs: Any) -> R:
     from multiprocessing import current_process
 
     import polars as pl

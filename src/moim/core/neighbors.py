@@ -110,7 +110,7 @@ class NeighborIndex:
         self._cells = Cells.build(self._scaled(points), self._scaled(centers))
 
     @classmethod
-    def build(cls, points: Array, *, exact: bool | None = None) -> "NeighborIndex":
+    def build(cls, points: Array, *, exact: bool | None = None) -> NeighborIndex:
         """Index one or more points, as float32. `exact` is as in `neighbor_graph`."""
         points = np.ascontiguousarray(points, np.float32)
         scale = _scale_of(points)
@@ -137,7 +137,7 @@ class NeighborIndex:
         return {"points": self.points, "centers": self._centers, "reach": self._reach}
 
     @classmethod
-    def from_state(cls, state: State) -> "NeighborIndex":
+    def from_state(cls, state: State) -> NeighborIndex:
         points, centers = (np.asarray(state[name], np.float32) for name in ("points", "centers"))
         reach = float(state["reach"])
         fits = points.ndim == 2 and points.size and centers.shape[1:] == points.shape[1:]

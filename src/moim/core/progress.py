@@ -3,10 +3,10 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Literal, TypeAlias
+from typing import Literal
 
-Kind: TypeAlias = Literal["stage", "notice", "decision"]
-Listener: TypeAlias = Callable[[Kind, str], None]
+type Kind = Literal["stage", "notice", "decision"]
+type Listener = Callable[[Kind, str], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 

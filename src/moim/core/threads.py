@@ -8,14 +8,11 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import scipy.linalg  # noqa: F401  (loads SciPy's BLAS, which kernels call, before the controller looks for it)
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _limit: ContextVar[int | None] = ContextVar("thread_limit", default=None)
 
@@ -86,7 +83,7 @@ def serial_blas() -> Iterator[None]:
 
 
 @contextmanager
-def started(function: Callable[[T], R], tasks: Sequence[T], helpers: int) -> Iterator[Callable[[], list[R]]]:
+def started[T, R](function: Callable[[T], R], tasks: Sequence[T], helpers: int) -> Iterator[Callable[[], list[R]]]:
     """`helpers` threads start on the tasks while the block runs. The call that it gives joins them, for the results.
 
     BLAS is serial for the whole block, so that no sum in it depends on how soon the helpers finish.
@@ -126,13 +123,13 @@ def meanwhile(job: Callable[[], object]) -> Iterator[None]:
         finish()
 
 
-def map_tasks(function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
+def map_tasks[T, R](function: Callable[[T], R], tasks: Iterable[T]) -> list[R]:
     """`function` of each task, in order, computed side by side with serial BLAS. Nested calls run serially."""
     todo = list(tasks)
     with started(function, todo, min(n_threads(), len(todo)) - 1) as finish:
         return finish()
 
 
-def map_blocks(function: Callable[[int, int], R], size: int, block: int) -> list[R]:
+def map_blocks[R](function: Callable[[int, int], R], size: int, block: int) -> list[R]:
     """`function(start, stop)` for each run of `block` items out of `size`, as `map_tasks` does."""
     return map_tasks(lambda start: function(start, min(start + block, size)), range(0, size, block))

@@ -18,7 +18,7 @@ class Membership:
     base: Array  # the rows that shares are out of
 
     @classmethod
-    def of(cls, labels: Array, k: int) -> "Membership":
+    def of(cls, labels: Array, k: int) -> Membership:
         """From one group for each row, or -1 for a row to leave out."""
         rows = np.flatnonzero(labels >= 0)
         return cls(rows, labels[rows], k, rows)

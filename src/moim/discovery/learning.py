@@ -63,7 +63,7 @@ class Learner:
     @classmethod
     def of(
         cls, clauses: Clauses, codes: Sequence[Code], *, language: str, model: str | None = None, plain: bool = True
-    ) -> "Learner":
+    ) -> Learner:
         """Unless `plain`, words have pretrained vectors: Kiwi's, and in English those of `model`."""
         speller = Speller(clauses, glossary(language))
         return cls(codes, speller, wording_of(speller, codes, language=language, model=model, plain=plain))

@@ -64,7 +64,7 @@ class Namer(Speller):
         in_clauses, in_comments = self._by_cue
         own, hits = [self.found.cues[cue] for cue in cues], in_clauses[:, cues]
         negated = hits.T @ self._negated >= np.maximum(_NEGATED * hits.sum(axis=0), SHARED_BY)
-        headings, fitness = zip(*map(self._heading, own, negated.tolist()), strict=True)
+        headings, fitness = zip(*map(self._heading, own, negated.tolist(), strict=True), strict=True)
         holders = in_comments[:, cues].tocsr()
         holders = holders[np.flatnonzero(np.diff(holders.indptr))]
         # A word speaks for the phrases that hold it, and a Korean one for the words made of it: 설치 for 재설치.

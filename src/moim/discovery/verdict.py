@@ -55,7 +55,7 @@ def measure_association(tokens: Tokens, seed: int) -> Association:
     run, column = run[kept], np.unique(term[kept], return_inverse=True)[1]
 
     def strength(owner: Array) -> float:
-        holds = ones(owner[run], column, (len(tokens), column.max() + 1)).sign()
+        holds = ones(owner[run], column, (len(tokens), int(column.max()) + 1)).sign()
         sizes = holds.sum(axis=0)
         expected = by_chance(sizes, sizes, holds.sum(axis=1))
         excess = 2 * (np.sqrt((holds.T @ holds).toarray() + 0.4) - np.sqrt(expected + 0.4)) - _NOTABLE

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,7 +16,7 @@ from moim.features.text.encoder import Encoded, TextEncoder
 from moim.tables.read import as_table
 from moim.tables.roles import Roles
 
-Encoder: TypeAlias = TableEncoder | TextEncoder
+type Encoder = TableEncoder | TextEncoder
 
 
 @dataclass(frozen=True)

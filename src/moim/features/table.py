@@ -60,7 +60,7 @@ class TableEncoder:
     loadings: dict[str, tuple[float, ...]] = field(default_factory=dict)
 
     @classmethod
-    def fit(cls, frame: pl.DataFrame, moments: Moments | None = None, chosen: Collection[str] = ()) -> "TableEncoder":
+    def fit(cls, frame: pl.DataFrame, moments: Moments | None = None, chosen: Collection[str] = ()) -> TableEncoder:
         """Numeric columns are numbers and all others categories. The result does not depend on the rows' order.
 
         If `frame` is a sample, pass the sum of `Moments.of(Layout.of(frame), part)` over all parts of the data.
@@ -175,7 +175,7 @@ class TableEncoder:
         return layout | {name: getattr(self, name) for name in saved} | {"noise": list(self.noise)}
 
     @classmethod
-    def from_state(cls, state: State) -> "TableEncoder":
+    def from_state(cls, state: State) -> TableEncoder:
         numbers = tuple(map(str, state["numbers"]))
         scaling = [state[name].reshape(len(numbers)) for name in ("origin", "knee", "center", "scale")]
         categories = {str(column["name"]): list(map(str, column["levels"])) for column in state["categories"]}
@@ -207,7 +207,7 @@ def _from_donors(numbers: Array, blank: Array, others: Array) -> Array:
     points = np.hstack([np.where(blank, np.nan, numbers), others], dtype=np.float32)
     # A row with many blanks resembles any other, so only the fullest lend.
     fullest = np.flatnonzero(blank.sum(axis=1) <= np.quantile(blank.sum(axis=1), _GUESSED))
-    donors = points[fullest[: max(100, _DONOR_PAIRS // max(blank.sum(), len(blank)))]]
+    donors = points[fullest[: max(100, _DONOR_PAIRS // max(int(blank.sum()), len(blank)))]]
     filled = KNNImputer(n_neighbors=1, keep_empty_features=True).fit(donors).transform(points)[:, : blank.shape[1]]
     return np.where(blank, filled, numbers)
 

@@ -42,7 +42,7 @@ class Layout:
     questions: tuple[int, ...] = ()  # if any, a last score marks the rows in which most of these numbers are blank
 
     @classmethod
-    def of(cls, frame: pl.DataFrame, chosen: Collection[str] = ()) -> "Layout":
+    def of(cls, frame: pl.DataFrame, chosen: Collection[str] = ()) -> Layout:
         """From all rows or a sample of them, in any order. `chosen` columns were let in by the user."""
         scales = answer_scales(frame)
         frame = frame.with_columns(ranks_of(frame[name], scale) for name, scale in scales.items())

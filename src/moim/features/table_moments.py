@@ -31,7 +31,7 @@ class Moments:
     products: Array
 
     @classmethod
-    def of(cls, layout: Layout, frame: pl.DataFrame) -> "Moments":
+    def of(cls, layout: Layout, frame: pl.DataFrame) -> Moments:
         cells, rows = layout.cells(frame), block_rows(layout.width)
 
         def block(start: int, stop: int) -> Moments:
@@ -50,7 +50,7 @@ class Moments:
 
         return reduce(add, map_blocks(share, frame.height, -(-frame.height // n_threads())))
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         return Moments(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
 
     @property

@@ -45,7 +45,7 @@ class Model(Codebook):
         sheet: str | None = None,
         encoding: str | None = None,
         header_row: int | None = None,
-    ) -> "Result[Model]":
+    ) -> Result[Model]:
         """Give new rows this model's groups and a place on its map, and look for new themes among them.
 
         `data` is anything that `analyze` takes; columns match by name. A row's group, confidence, outlier flag and

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import psutil
 
@@ -17,8 +17,6 @@ from moim.core.errors import MoimError
 from moim.core.progress import listening, notice, stage
 from moim.core.threads import n_threads, thread_limit
 from moim.pipeline.partitions import Partition
-
-R = TypeVar("R")
 
 _WORKER_BYTES = 2_000_000_000  # a local cluster has at most one worker for this much memory
 _AHEAD = 4  # tasks in flight for each thread of a cluster: more evens out slow partitions, and holds more answers
@@ -31,7 +29,7 @@ class Runner:
     partitions: list[Partition]
     client: Any = None
 
-    def map(self, title: str, task: Callable[[Partition], R]) -> Iterator[R]:
+    def map[R](self, title: str, task: Callable[[Partition], R]) -> Iterator[R]:
         """Only a few answers are held at once, so fold them as they come."""
         stage(title)
         answers = (_quietly(task, part) for part in self.partitions) if self.client is None else self._on_dask(task)
@@ -42,7 +40,7 @@ class Runner:
                 notice(f"{done:,} of {len(self.partitions):,} partitions done.")
                 last = time.monotonic()
 
-    def _on_dask(self, task: Callable[[Partition], R]) -> Iterator[R]:
+    def _on_dask[R](self, task: Callable[[Partition], R]) -> Iterator[R]:
         """A task carries all that it needs, so Dask can run it again anywhere if its worker is lost."""
         from distributed import KilledWorker
 
@@ -64,12 +62,12 @@ class Runner:
                 future.cancel()
 
 
-def _quietly(task: Callable[[Partition], R], partition: Partition) -> R:
+def _quietly[R](task: Callable[[Partition], R], partition: Partition) -> R:
     with listening(None):
         return task(partition)
 
 
-def _on_worker(task: Callable[[Partition], R], partition: Partition, version: str) -> R:
+def _on_worker[R](task: Callable[[Partition], R], partition: Partition, version: str) -> R:
     if version != __version__:
         raise MoimError(f"A worker has moim {__version__} and this program {version}. Install the same on both.")
     with thread_limit(1):  # Dask runs a task for each of a worker's threads
@@ -98,7 +96,7 @@ def connected(scheduler: Any) -> Iterator[Any]:
         try:
             client = stack.enter_context(Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False))
             client.wait_for_workers(1, _WORKER_SECONDS)
-        except (OSError, ValueError):
+        except OSError, ValueError:
             raise MoimError(
                 f"No Dask scheduler with workers answers at {scheduler}. Start `dask scheduler` and `dask worker`."
             ) from None

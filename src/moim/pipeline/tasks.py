@@ -44,16 +44,16 @@ class Drawn:
     keys: Array
 
     @classmethod
-    def joined(cls, parts: list["Drawn"]) -> "Drawn":
+    def joined(cls, parts: list[Drawn]) -> Drawn:
         positions, keys = np.concatenate([p.positions for p in parts]), np.concatenate([p.keys for p in parts])
         return cls(pl.concat([part.frame for part in parts], rechunk=True), positions, keys)
 
-    def take(self, rows: Array) -> "Drawn":
+    def take(self, rows: Array) -> Drawn:
         """Copies, because text would otherwise keep its whole partition in memory and send it along."""
         frame = pl.DataFrame.deserialize(self.frame[rows].serialize())
         return Drawn(frame, self.positions[rows], self.keys[rows])
 
-    def lowest(self, count: int) -> "Drawn":
+    def lowest(self, count: int) -> Drawn:
         """One row for each of the lowest keys."""
         return self.take(np.unique(self.keys, return_index=True)[1][:count])
 

@@ -128,7 +128,7 @@ class PCA(decomposition.PCA):
     array([[0.6, 0.8]])
     """
 
-    def fit(self, X: Any, y: Any = None) -> "PCA":
+    def fit(self, X: Any, y: Any = None) -> PCA:
         """Find the principal axes of the rows of X."""
         return self._fit_matrix(as_matrix(self, X, sparse=True, finite=False))
 
@@ -142,7 +142,7 @@ class PCA(decomposition.PCA):
         check_is_fitted(self)
         return self._project(as_matrix(self, X, reset=False, sparse=True))
 
-    def _fit_matrix(self, X: Any) -> "PCA":
+    def _fit_matrix(self, X: Any) -> PCA:
         self._check_parameters()
         if not isinstance(X, np.ndarray) or self.svd_solver in ("full", "arpack") or self.n_components == "mle":
             return self._fit_in_sklearn(X)
@@ -193,7 +193,7 @@ class PCA(decomposition.PCA):
             )
         return mean, values.astype(np.float64) ** 2, axes, float(np.einsum("ij,ij->i", rows, rows).sum(dtype=float))
 
-    def _fit_in_sklearn(self, X: Any) -> "PCA":
+    def _fit_in_sklearn(self, X: Any) -> PCA:
         mean, rows = np.zeros(X.shape[1]), X
         if isinstance(X, np.ndarray):
             check_finite(X)

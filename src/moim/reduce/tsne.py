@@ -135,7 +135,7 @@ class TSNE(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     n_jobs: int | None = None
     exact_neighbors: bool = False
 
-    def fit(self, X: Any, y: Any = None) -> "TSNE":
+    def fit(self, X: Any, y: Any = None) -> TSNE:
         """Map the rows of X into `embedding_`."""
         self._check_parameters()
         X = as_matrix(self, X, sparse=True)

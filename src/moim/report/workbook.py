@@ -203,7 +203,7 @@ def _comparison(sheet: Sheet, data: ReportData, table: Crosstab, t: Words) -> No
 
     def share_line(i: int) -> list[object]:
         styles = (SHARE | NOTE | {"italic": True} if small[j] else _MARKED[table.marks[i, j]] for j in values)
-        return [level.groups[i].name, Cell(overall[i], SHARE), *map(Cell, shares[i], styles)]
+        return [level.groups[i].name, Cell(overall[i], SHARE), *map(Cell, shares[i, :_VALUES], styles, strict=True)]
 
     chart_at, sheet.row = sheet.row + 1, sheet.row + CHART_ROWS + 1
     top = sheet.table(t("share"), heads, [bases, *map(share_line, order)])

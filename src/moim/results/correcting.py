@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import zip_longest
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -25,8 +25,8 @@ from moim.results.edited import amended, edited
 from moim.results.editing import checked_rows, commit, corpus_for, position
 from moim.results.run import Correction, Run
 
-Topics: TypeAlias = int | str | Sequence[int | str]
-Tones: TypeAlias = str | Mapping[int | str, str]
+type Topics = int | str | Sequence[int | str]
+type Tones = str | Mapping[int | str, str]
 
 _UNREAD = 2  # in place of a tone that is still to be read from the words
 # A comment of this many bytes says something and is still quick to review.
@@ -45,7 +45,7 @@ class Change:
     @classmethod
     def of(
         cls, grouping: Grouping, topics: Topics | None, add: Topics = (), remove: Topics = (), tone: Tones | None = None
-    ) -> "Change":
+    ) -> Change:
         def positions(given: Any) -> tuple[int, ...]:
             return tuple(position(grouping, each) for each in (given if np.ndim(given) else [given]))
 

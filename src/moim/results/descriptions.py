@@ -149,7 +149,7 @@ class Described:
         return asdict(self)
 
     @classmethod
-    def from_state(cls, state: State) -> "Described":
+    def from_state(cls, state: State) -> Described:
         def description(fields: State) -> Description:
             traits = [(CategoryTrait if "value" in trait else NumberTrait)(**trait) for trait in fields["traits"]]
             return replace(Description(**fields), traits=traits)

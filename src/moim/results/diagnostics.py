@@ -82,7 +82,7 @@ class Diagnostics:
         return asdict(self) | {"scores": list(self.scores.items())}
 
     @classmethod
-    def from_state(cls, state: State) -> "Diagnostics":
+    def from_state(cls, state: State) -> Diagnostics:
         if votes := state["votes"]:
             votes = Votes(**votes | {"members": [Score(**member) for member in votes["members"]]})
         fields: State = state | {"scores": dict(state["scores"]), "votes": votes}

@@ -33,7 +33,7 @@ class Amended:
     corrected: Array  # for each row
     adopted: tuple[int, ...] = ()
 
-    def after(self, edit: Edit, run: Run, tone: Tone) -> "Amended":
+    def after(self, edit: Edit, run: Run, tone: Tone) -> Amended:
         assert run.corpus
         mentions, corrected, adopted = self.mentions, self.corrected, self.adopted
         correction = run.corrections.get(edit.stamp)

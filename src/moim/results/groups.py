@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import wraps
 from pathlib import PurePath
-from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -25,10 +24,8 @@ from moim.results.options import Options, as_typed, shell_command
 from moim.results.quotes import telling_rows
 from moim.results.run import Run
 
-T = TypeVar("T")
 
-
-def _once_a_cut(function: Callable[[Run, Codebook], T]) -> Callable[[Run, Codebook], T]:
+def _once_a_cut[T](function: Callable[[Run, Codebook], T]) -> Callable[[Run, Codebook], T]:
     """For what depends on how the leaves are grouped, and not on the names."""
 
     @wraps(function)

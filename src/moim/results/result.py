@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -24,11 +24,9 @@ from moim.results.summary import crosstab_frame, groups_frame, summarise
 from moim.tables.outputs import check_not_input
 from moim.tables.write import write_table
 
-C = TypeVar("C", bound=Codebook)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result(Generic[C]):
+class Result[C: Codebook]:
     """The groups of some rows. Every array has one entry for each input row, in input order."""
 
     model: C

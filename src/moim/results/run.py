@@ -67,7 +67,7 @@ class Correction:
         return {"rows": stored.pop("rows"), "mentions": stored, "adopted": self.adopted}
 
     @classmethod
-    def from_state(cls, state: State) -> "Correction":
+    def from_state(cls, state: State) -> Correction:
         adopted = state["adopted"] and tuple(state["adopted"])
         return cls(np.asarray(state["rows"], int), Mentions.of(**state["mentions"]), adopted)
 

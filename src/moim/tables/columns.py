@@ -1,7 +1,7 @@
 """What is decided about a column, and its cells parsed accordingly."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import polars as pl
 
@@ -14,9 +14,9 @@ from moim.tables.ratings import read_ratings
 from moim.tables.table import check_width
 from moim.tables.units import AS_WRITTEN
 
-Kind: TypeAlias = Literal["number", "category", "date", "text", "id", "constant", "empty", "other"]
-Role: TypeAlias = Literal["feature", "text", "label", "date", "context", "unused"]
-Form: TypeAlias = Literal["", "rating", "tick", "option"]
+type Kind = Literal["number", "category", "date", "text", "id", "constant", "empty", "other"]
+type Role = Literal["feature", "text", "label", "date", "context", "unused"]
+type Form = Literal["", "rating", "tick", "option"]
 
 
 @dataclass(frozen=True)

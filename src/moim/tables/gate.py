@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from itertools import pairwise
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import polars as pl
 
@@ -13,7 +13,7 @@ from moim.tables.columns import Column
 from moim.tables.dates import read_days
 from moim.tables.numbers import is_missing, read_numbers
 
-Reason: TypeAlias = Literal["personal", "position"]
+type Reason = Literal["personal", "position"]
 
 _JUDGED = 200  # the commonest values of a column stand for it: they are the ones that a report would show
 _MARKED = 0.25  # with personal details in more of its values a column is withheld; in fewer, they are masked

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -31,7 +30,7 @@ _INSTRUCTION = re.compile(
     r"(?i:^(\d+\W+)?(please )?(describe|tell us|select|choose|rate|explain|specify|share|list) |all that apply)"
 )
 
-Cells: TypeAlias = Sequence[str | None]
+type Cells = Sequence[str | None]
 
 
 @dataclass(frozen=True)

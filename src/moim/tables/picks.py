@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from typing import TypeAlias
 
 from moim.tables import ratings, words
 from moim.tables.columns import Column
 from moim.tables.numbers import READABLE
 from moim.tables.profile import Profile, n_words
 
-Candidates: TypeAlias = Sequence[tuple[Profile, Column]]
+type Candidates = Sequence[tuple[Profile, Column]]
 
 _TABLE = 3  # this many columns can be grouped by themselves, so text that most rows lack does not take over
 _MEASURED = 8  # with this many columns of numbers, a file is a table even if every row has some prose

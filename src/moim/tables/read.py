@@ -84,7 +84,7 @@ def _checked(table: Table) -> Table:
         raise MoimError(f"{'The data' if table.name == 'data' else table.name} {cause}. Give at least one row of data.")
     check_width(table.frame.width)
     if (names := column_names(table.frame.columns)) != table.frame.columns:
-        table = replace(table, frame=pl.DataFrame(map(pl.Series.alias, table.frame, names)))
+        table = replace(table, frame=pl.DataFrame(map(pl.Series.alias, table.frame, names, strict=True)))
     check_cells(table.frame)
     return table
 

@@ -110,7 +110,7 @@ class Roles:
         }
 
     @classmethod
-    def from_state(cls, state: State) -> "Roles":
+    def from_state(cls, state: State) -> Roles:
         columns = tuple(Column(**column) for column in state["columns"])
         if any(column.form not in ("", "rating") and column.kind != "category" for column in columns):
             raise ValueError("a column's form does not fit its kind")

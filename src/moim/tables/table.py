@@ -42,7 +42,7 @@ class Table:
     def files(self) -> tuple[str, ...]:
         return self.parts or ((self.name,) if self.format else ())
 
-    def take(self, rows: Array) -> "Table":
+    def take(self, rows: Array) -> Table:
         """These rows, which keep their numbers."""
         return replace(self, frame=self.frame[rows], origins=joined_origins([self])[rows])
 

@@ -61,7 +61,7 @@ class Unit:
         return _KNOWN.get(self.symbol, ("", 1))[1]
 
     @classmethod
-    def of(cls, label: str, quantity: str | None = None) -> "Unit":
+    def of(cls, label: str, quantity: str | None = None) -> Unit:
         """`m` and `b` are metres and bytes, unless the column's `quantity` is given and is another."""
         label = label.lower().strip()
         if label == "m" and quantity == "time":

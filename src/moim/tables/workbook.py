@@ -132,7 +132,7 @@ def read_workbook(path: Path, sheet: str | None, header_row: int | None) -> Tabl
     if header.skip >= text.height:
         return Table(pl.DataFrame(), path.name, "xlsx")
     text = text[header.skip :]
-    body = pl.DataFrame(map(_restored, _typed(book, name, header.skip, text), text))
+    body = pl.DataFrame(map(_restored, _typed(book, name, header.skip, text), text, strict=True))
     frame, origins, notes = under_header(body, header)
     if others := [other for other in book.sheet_names if other != name]:
         notes = (f"Read sheet {name!r}; --sheet picks another ({', '.join(map(repr, others))}).", *notes)

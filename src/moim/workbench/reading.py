@@ -165,7 +165,7 @@ class Reading:
         found = telling_words(corpus.clauses, corpus.comments_of(rows), corpus.language, _SUGGESTED)
         return [word.written for word in found]
 
-    def changed_since(self, before: "Reading") -> Array:
+    def changed_since(self, before: Reading) -> Array:
         """The rows whose topics or tones differ."""
 
         def keys(each: Reading) -> Array:

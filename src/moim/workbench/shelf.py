@@ -46,7 +46,7 @@ class Shelf:
     given: Path | None = None
 
     @classmethod
-    def of(cls, folder: Path | None) -> "Shelf":
+    def of(cls, folder: Path | None) -> Shelf:
         default = Path.home() / "moim"
         if folder is None:
             return cls(default)

@@ -50,3 +50,11 @@ def test_so_is_a_silent_store_behind_a_hub_that_answers(hub, silent_port):
         hub(server.server_port)
         with pytest.raises(MoimError, match=r"Timeout.*--model none"):
             load_reader.__wrapped__(ENGLISH_MODEL)
+
+
+def test_a_timeout_of_years_still_lets_the_hub_be_asked(hub, monkeypatch):
+    with socket.create_server(("127.0.0.1", 0)) as closed:
+        hub(closed.getsockname()[1])
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_ETAG_TIMEOUT", 1_500_000_000)
+    with pytest.raises(MoimError, match="ConnectError"):
+        load_reader.__wrapped__(ENGLISH_MODEL)

@@ -35,7 +35,7 @@ class Bag:
         """Each key's smoothed inverse document frequency."""
         return np.asarray(1 + np.log((1 + self.values.shape[0]) / (1 + self.frequencies())), np.float32)
 
-    def shared(self, limit: int, among: Array | bool = True) -> "Bag":
+    def shared(self, limit: int, among: Array | bool = True) -> Bag:
         """Only the `limit` commonest of the keys that two or more comments hold, and that `among` marks."""
         frequencies = self.frequencies() * among
         kept = np.sort(np.argsort(-frequencies, kind="stable")[: min(limit, int((frequencies > 1).sum()))])

@@ -105,7 +105,7 @@ class Boilerplate:
     prefixes: tuple[str, ...] = ()
 
     @classmethod
-    def of(cls, texts: Sequence[str | None]) -> "Boilerplate":
+    def of(cls, texts: Sequence[str | None]) -> Boilerplate:
         distinct = {text for text in texts if isinstance(text, str)}
         sample = nsmallest(_SAMPLE, distinct, key=lambda text: (crc32(text.encode(errors="ignore")), text))
         sample = [_without_asides(text[:5000]) for text in sample]
@@ -132,7 +132,7 @@ class Boilerplate:
         return {"sentences": sorted(self.sentences), "prefixes": list(self.prefixes)}
 
     @classmethod
-    def from_state(cls, state: State) -> "Boilerplate":
+    def from_state(cls, state: State) -> Boilerplate:
         return cls(frozenset(map(int, state["sentences"])), tuple(map(str, state["prefixes"])))
 
 

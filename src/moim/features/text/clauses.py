@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -13,7 +12,7 @@ from moim.core.types import Array
 from moim.features.text import lexicon
 from moim.features.text.words import CUE_TERM, FORM, LOWER, MINOR, TAG, TERM, Tokens, Word
 
-Cue: TypeAlias = tuple[str, ...]
+type Cue = tuple[str, ...]
 """Terms that must all be in one clause."""
 
 _STOPS = frozenset(".!?;…。")
@@ -39,7 +38,7 @@ class Clauses:
     term_of_token: Array  # -1 for none; a compound is the term of its first token
     compounds: frozenset[str] = frozenset()
 
-    def joined(self, compounds: Collection[str]) -> "Clauses":
+    def joined(self, compounds: Collection[str]) -> Clauses:
         """Of clauses as `cut` gave them. Neighbouring words that spell one of `compounds` become that one term."""
         terms = dict(self.terms)
         ids = _joined(self.term_of_token, self.of_token, terms, compounds)

@@ -76,7 +76,7 @@ class Cues:
         }
 
     @classmethod
-    def from_state(cls, state: State) -> "Cues":
+    def from_state(cls, state: State) -> Cues:
         terms = tuple(tuple(map(str, cue)) for cue in state["terms"])
         leaf, weight = state["leaf"].astype(np.int32, casting="same_kind"), state["weight"].astype(np.float32)
         threshold = state["threshold"].astype(np.float32)

@@ -162,7 +162,7 @@ class TextEncoder:
         }
 
     @classmethod
-    def from_state(cls, state: State) -> "TextEncoder":
+    def from_state(cls, state: State) -> TextEncoder:
         blocks = tuple(Block(view_from_state(b["view"]), float(b["weight"]), str(b["scope"])) for b in state["blocks"])
         if not 0 < sum(block.view.width for block in blocks) <= _WIDEST:
             raise ValueError("the text encoder has no columns, or too many")

@@ -1,7 +1,7 @@
 """What kind of comments a file holds, which decides whether they are grouped by their words or as wholes."""
 
 from collections.abc import Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 from scipy import sparse, special
@@ -10,7 +10,7 @@ from moim.features.text.clauses import Clauses, cut, ones
 from moim.features.text.glossary import Glossary, glossary
 from moim.features.text.words import MINOR, WEIGHT, Tokens, term_of
 
-Genre: TypeAlias = Literal["reviews", "stories", "plain"]
+type Genre = Literal["reviews", "stories", "plain"]
 """Reviews judge several things each, stories complain of or praise one, and plain texts pass no judgement."""
 
 # Fewer distinct comments have too few words that several share, and more than the second tell nothing new.

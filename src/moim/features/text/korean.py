@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, repeat
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from moim.core.types import Array
 from moim.features.text import lexicon
 from moim.features.text.words import FAINT, MAJOR, MINOR, Word, plain_word
 
-Morpheme: TypeAlias = tuple[str, str, int, bool]  # form, tag, number, whether a space comes before it
-Landmark: TypeAlias = tuple[str, str, int]  # form, tag, sense: unlike its number, these outlast a Kiwi release
+type Morpheme = tuple[str, str, int, bool]  # form, tag, number, whether a space comes before it
+type Landmark = tuple[str, str, int]  # form, tag, sense: unlike its number, these outlast a Kiwi release
 
 HANGUL = re.compile("[가-힣ㄱ-ㅣ]")
 _JAMO = re.compile("[ㄱ-ㅣ]+")

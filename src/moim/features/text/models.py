@@ -6,7 +6,7 @@ import threading
 from collections.abc import Sequence
 from concurrent.futures import Future
 from functools import lru_cache
-from itertools import groupby
+from itertools import batched, groupby
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -24,6 +24,7 @@ _FILES = ("tokenizer.json", "onnx/model_quantized.onnx")
 _WINDOW = 64
 # Batches of this many pieces take a quarter less time than single comments; larger ones gain no more.
 _BATCH_PIECES = 256
+_LONGEST_WAIT = 3600  # seconds. Some set a timeout of years to mean none, which a socket cannot count
 _OFFLINE = "or pass --model none to work from words and spelling alone"
 
 
@@ -47,7 +48,7 @@ def _check_reachable(url: str) -> None:
     """
     import huggingface_hub as hub
 
-    seconds = min(hub.constants.HF_HUB_ETAG_TIMEOUT, threading.TIMEOUT_MAX)
+    seconds = min(hub.constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT)
     outcome: Future[Any] = Future()
 
     def ask() -> None:
@@ -101,11 +102,10 @@ class OnnxReader:
         return np.asarray(self._session.run(None, inputs)[0].mean(axis=1))
 
     def embed(self, texts: Sequence[str], *, alone: bool = True) -> Array:
-        pieces, batches = list(map(self.pieces, texts)), list[list[int]]()
+        pieces, batches = list(map(self.pieces, texts)), list[tuple[int, ...]]()
         order = sorted(range(len(texts)), key=lambda row: -len(pieces[row]))
         for length, group in groupby(order, lambda row: len(pieces[row])):  # so that nothing is padded
-            rows, size = list(group), 1 if alone else _BATCH_PIECES // length
-            batches += (rows[start : start + size] for start in range(0, len(rows), size))
+            batches += batched(group, 1 if alone else _BATCH_PIECES // length, strict=False)
         vectors = map_tasks(lambda rows: self._embed_batch([pieces[row] for row in rows]), batches)
         return np.vstack(vectors)[np.argsort(order)]
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ from moim.features.text.tone_terms import ToneTerms, key_of, tone_terms
 
 TONES = {-1: "negative", 0: "neutral", 1: "positive"}
 
-Scores: TypeAlias = Callable[[], list[tuple[Array, Array]]]
+type Scores = Callable[[], list[tuple[Array, Array]]]
 """Gives, for each block of comments, where its clauses start; and their scores and whether they have an opinion."""
 
 # Weights are log odds of praise; a plain word of praise has 2. A clause's sum levels off at this, so that one
@@ -45,11 +45,11 @@ class Weights:
     values: Array = field(default_factory=lambda: np.empty(0, np.float32))
 
     @classmethod
-    def summed(cls, keys: Array, values: Array) -> "Weights":
+    def summed(cls, keys: Array, values: Array) -> Weights:
         keys, which = np.unique(keys, return_inverse=True)
         return cls(keys, np.bincount(which, values, len(keys)).astype(np.float32))
 
-    def __add__(self, other: "Weights") -> "Weights":
+    def __add__(self, other: Weights) -> Weights:
         return Weights.summed(np.append(self.keys, other.keys), np.append(self.values, other.values))
 
     def places(self, keys: Array) -> Array:
@@ -187,7 +187,7 @@ class Tone:
         return {"keys": self.learnt.keys, "weights": self.learnt.values}
 
     @classmethod
-    def from_state(cls, state: State) -> "Tone":
+    def from_state(cls, state: State) -> Tone:
         keys, values = state["keys"].astype(np.int64, casting="safe"), state["weights"].astype(np.float32)
         if keys.ndim != 1 or keys.shape != values.shape or not (np.abs(values) < 1000).all():
             raise ValueError("the weights of tone do not fit together")

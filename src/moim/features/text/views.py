@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Batch:
     tokens: Tokens
     vectors: Array | None = None
 
-    def take(self, rows: Array) -> "Batch":
+    def take(self, rows: Array) -> Batch:
         vectors = None if self.vectors is None else self.vectors[rows]
         return Batch([self.texts[row] for row in rows.tolist()], self.tokens.take(rows), vectors)
 
@@ -86,7 +86,7 @@ class TermView:
     unknown: float  # the length of the arbitrary vector that stands in for a word not among `keys`
 
     @classmethod
-    def of(cls, name: str, bag: Bag, table: Array, unknown: float) -> "TermView":
+    def of(cls, name: str, bag: Bag, table: Array, unknown: float) -> TermView:
         """Pack `table`, which has a row for each of the bag's keys. Keys that few comments hold are not kept."""
         sizes = np.linalg.norm(bag.values[:_SIZED] @ table, axis=1)
         usual = np.median(sizes[sizes > 0]) if sizes.any() else 1.0
@@ -164,7 +164,7 @@ class VectorView:
         return unit(_project(unit(vectors), self.axes, self.offset))
 
 
-View: TypeAlias = TermView | MorphemeView | VectorView
+type View = TermView | MorphemeView | VectorView
 _KINDS: dict[str, type[View]] = {"terms": TermView, "morphemes": MorphemeView, "vectors": VectorView}
 
 

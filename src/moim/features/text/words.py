@@ -110,7 +110,7 @@ class Tokens:
     def sentence(self, row: int) -> list[Word]:
         return [self.words[i] for i in self.ids[self.bounds[row] : self.bounds[row + 1]].tolist()]
 
-    def take(self, rows: Array) -> "Tokens":
+    def take(self, rows: Array) -> Tokens:
         """These comments, with only the words that they use, numbered as they first occur."""
         lengths = np.diff(self.bounds)[rows]
         bounds = np.concatenate([[0], np.cumsum(lengths)])
