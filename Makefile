@@ -8,6 +8,7 @@ demo: .venv/installed
 	$(BIN)/moim demo
 
 test: .venv/installed
+	$(BIN)/python -m compileall -q src  # many tests start Python, which may be set to keep no bytecode
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The workbench in the system's Firefox, which later releases of Playwright cannot drive.

@@ -301,5 +301,5 @@ def test_a_folders_impacts_count_all_rows_and_its_comparisons_say_that_they_are_
 def test_a_workbook_shows_the_first_values_of_a_long_comparison(written, tmp_path, monkeypatch):
     monkeypatch.setattr("moim.report.workbook._VALUES", 2)
     book = openpyxl.load_workbook(written[0].write(tmp_path / "out", lang="en") / "brief.xlsx")
-    (sheet,) = (sheet for sheet in book if "매장" in sheet.title)
+    (sheet,) = (sheet for sheet in book if "매장" in str(sheet["A1"].value))
     assert sheet.max_column == 4

@@ -22,8 +22,8 @@ _TOLERATED = 1.03
 _ALIKE = 0.95
 # The best optima that are looked at for unlike ones: later ones hardly ever win.
 _SHORTLIST = 12
-# At most this many of them are run on the rows; always those within this share of the best's inertia.
-_FINALISTS, _LEAST_DOUBT = 3, 1e-2
+# At most this many of them are run on the rows; always those within this share of the best on the pieces.
+_FINALISTS, _LEAST_DOUBT = 3, 2e-3
 _MOST_SWEEPS = 12  # rounding could move equal pieces back and forth for ever
 _NO_MASS = 1e-14
 
@@ -180,5 +180,5 @@ def best_by_swaps(
         run = run_from(cluster_means(points, mass, found[trial].astype(np.int32), k)[0], estimate)
         runs.append((inertia := run.errors().sum(), run))
         if len(runs) == 1:  # what the rows gained on the pieces shows how far the pieces may misjudge another optimum
-            limit = estimate + 2 * max(estimate - inertia, 0) + _LEAST_DOUBT * inertia
+            limit = estimate + 2 * max(estimate - inertia, 0) + _LEAST_DOUBT * (estimate - within)
     return min(runs, key=lambda x: x[0])
