@@ -7,9 +7,12 @@ LOWEST := .venv-lowest
 demo: .venv/installed
 	$(BIN)/moim demo
 
+# Idle threads sleep at once, and a third worker fills the waits for browsers and servers.
+test: export OPENBLAS_THREAD_TIMEOUT := 4
+test: export OMP_WAIT_POLICY := passive
 test: .venv/installed
 	$(BIN)/python -m compileall -q src  # many tests start Python, which may be set to keep no bytecode
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 # The workbench in the system's Firefox, which later releases of Playwright cannot drive.
 test-firefox: .venv/installed

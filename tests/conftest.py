@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from importlib.resources import files
@@ -10,6 +11,8 @@ import pytest
 import moim
 from moim.core.errors import MoimError
 from moim.features.text.models import ENGLISH_MODEL, load_reader
+
+gc.set_threshold(200_000)  # the session's fitted results make each collection slow
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 CHROMIUM_FLAGS = [
