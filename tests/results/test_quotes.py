@@ -2,6 +2,7 @@ import polars as pl
 import pytest
 
 import moim
+from moim.results import quotes
 from moim.results.quotes import telling_rows
 
 # Model-written, with stars.
@@ -32,6 +33,16 @@ def test_only_clear_comments_are_quoted_whichever_way_the_scale_runs(stars):
 def test_a_stray_rating_does_not_stretch_the_scale():
     prices = [(f"The price was great for {days} days", 5) for days in range(12, 212)]
     assert praise_of_delivery([*PLAIN, *UNCLEAR, *OTHERS, *prices, ("The price was great", 99)]) == {0, 1}
+
+
+def test_only_as_many_comments_are_read_again_as_there_are_words_for(monkeypatch):
+    read, plainness = [], quotes.plainness
+    monkeypatch.setattr(quotes, "_WORDS", 30)
+    monkeypatch.setattr(
+        quotes, "plainness", lambda comments, *rest: read.append(comments) or plainness(comments, *rest)
+    )
+    assert praise_of_delivery([*PLAIN, *OTHERS]) <= {0, 1}
+    assert 0 < len(read[0].tokens.ids) <= 30
 
 
 def test_of_equal_quotes_the_first_row_is_taken():

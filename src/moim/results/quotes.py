@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
+from moim.codebook.corpus import Corpus
 from moim.codebook.mentions import Mentions
 from moim.core.types import Array
 from moim.features.text.tone import plainness
@@ -17,6 +18,7 @@ _BEST_BYTES = 65
 _SHORTLIST = 200  # of each topic: the mentions whose words are read
 _KEYWORDS = 5
 _FINALISTS = 25  # of each topic: those whose tone is read again. More find plainer quotes, and take longer
+_WORDS = 150_000  # of all topics' finalists together, which bounds the time for long comments
 # A rating in this part of its range, from the quote's own end, agrees with it: 4 and 5 of five stars, or 1 and 2.
 _AGREES = 0.3
 _PLAIN = 1.5  # the score that a span needs by itself. A plain word of opinion has about 2, and a bare wish less
@@ -77,12 +79,20 @@ def _on_topic(table: pl.DataFrame, keywords: Sequence[Sequence[tuple[str, float]
 def _clearest(run: Run, table: pl.DataFrame, tone: int) -> pl.DataFrame:
     """Each group's clearest kind of quote, where plain words count for more than a rating that agrees."""
     strength, opposed = np.zeros((2, table.height))
-    if run.corpus and (read := np.flatnonzero(run.corpus.inverse[table["row"]] >= 0)).size:
+    if run.corpus and (read := _worth_reading(run.corpus, table)).size:
         comments, spans = run.corpus.encoded(table["row"].to_numpy()[read]), table["start", "end"].to_numpy()[read]
         strength[read], opposed[read] = plainness(comments, spans, tone)
     clarity = pl.col("agrees") + pl.Series(2 * (strength >= _PLAIN))
     table = table.with_columns(pl.col("score") + 0.2 * strength - 0.5 * opposed.clip(0, 2), clarity=clarity)
     return table.filter(pl.col("clarity") == pl.col("clarity").max().over("group"))
+
+
+def _worth_reading(corpus: Corpus, table: pl.DataFrame) -> Array:
+    """Lines of the table: every group's best, then every group's second, and so on while words remain."""
+    place, comment = table.select(pl.int_range(pl.len()).over("group")).to_series(), corpus.inverse[table["row"]]
+    lines = np.lexsort((table["group"], place))
+    lines = lines[comment[lines] >= 0]
+    return np.asarray(lines[np.cumsum(np.diff(corpus.tokens.bounds)[comment[lines]]) <= _WORDS])
 
 
 def _heights(stars: Array, mentions: Mentions) -> Array:
